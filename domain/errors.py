@@ -1,0 +1,18 @@
+"""The errors that are shown to users as one message."""
+
+from collections.abc import Iterable
+
+
+class AffordexError(Exception):
+    """A job could not run. The message names the cause and, where there is one, the fix."""
+
+
+class UsageError(AffordexError):
+    """The call itself was wrong, such as two options that exclude each other."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> AffordexError:
+    """The error for a name that is not among the valid ones."""
+    names = sorted(known)
+    choices = f"Choose from: {', '.join(names)}." if names else "There is none yet."
+    return AffordexError(f"There is no {kind} named {name!r}. {choices}")
