@@ -1,0 +1,20 @@
+"""Label files in and out. Nothing here knows the store."""
+
+from pathlib import Path
+
+from .formats import recognise
+from .places import accessing
+from .sources import matches
+from .tables import Labels
+
+__all__ = ["Labels", "read_labels"]
+
+
+def read_labels(source: str | Path, photos: Path | None = None) -> Labels:
+    """The labels in a file, a folder or a glob, in whichever format they are.
+
+    `photos` is the folder of photos, which YOLO labels need if they lie apart from them.
+    """
+    with accessing(Path(source)):
+        format_, files = recognise(matches(source))
+        return format_.read(files, photos)

@@ -1,0 +1,44 @@
+"""COCO annotations: each category is a task, and every photo of a file is judged on all its categories."""
+
+import mmap
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from .assembly import assemble, merge
+from .coco_files import ANNOTATION, CocoFile, read_coco_file
+from .places import accessing, error_at, refuse, task_at
+from .tables import Labels
+
+_SIGNS = re.compile(rb'"(images|annotations)"\s*:\s*\[|^version https://git-lfs')
+
+
+def recognises(path: Path) -> bool:
+    """Generous, so that a damaged label file in a folder is reported and not passed over."""
+    with accessing(path), path.open("rb") as file:
+        if not path.stat().st_size:
+            return True
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            return b"\0" in content[:8] or _SIGNS.search(content) is not None
+
+
+def read(paths: Sequence[Path], photos: Path | None) -> Labels:
+    return merge({path: from_file(read_coco_file(path)) for path in paths})
+
+
+def from_file(file: CocoFile) -> Labels:
+    if file.holds_preferences:
+        cause = "these are COCO-Tasks labels, whose task is in the file's name. Keep a name like task_1_test.json."
+        raise error_at(file.path, "categories", cause)
+    tasks = [task_at(name, file.path, f"categories[{index}]") for index, name in enumerate(file.categories["name"])]
+    classes = dict(zip(file.categories["source_id"], tasks, strict=True))
+    category = pl.col("category_id")
+    boxes = file.boxes.with_columns(task=category.replace_strict(classes, default=None, return_dtype=pl.String))
+    refuse(boxes, pl.col("task").is_null(), file.path, ANNOTATION, "no entry of categories has the id {category_id}.")
+    # Roboflow lists a parent category, often named as its only child. The id that boxes use must stand for the task.
+    used = pl.col("source_id").is_in(boxes["category_id"].unique().implode())
+    categories = file.categories.with_columns(task=pl.Series(tasks, dtype=pl.String), used=used)
+    categories = categories.filter(pl.col("used") | ~pl.col("used").any().over("task"))
+    return assemble(file.photos, boxes, categories, classes)

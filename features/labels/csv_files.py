@@ -1,0 +1,88 @@
+"""CSV as people and spreadsheets save it."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from .places import error_at, read_text, task_at
+
+LINE = "line {line}"
+_DELIMITERS = ",;\t|"
+_HEADER_WITHIN = 50
+_FORMULA = r"'*[=+\-@\t\r]"
+
+
+def read_csv(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> pl.DataFrame:
+    """The named columns as text, null where empty or absent, and each row's `line`. Empty rows are left out.
+
+    The header is the first row that names the required columns, which also tells the delimiter.
+    """
+    text = read_text(path)
+    delimiter, header_line, header = _find_header(text, required, path)
+    wanted = [name for name in (*required, *optional) if name in header]
+    for name in wanted:
+        if header.count(name) > 1:
+            raise error_at(path, f"line {header_line}", f"two columns are named {name!r}. Rename one.")
+    columns: dict[str, list[str]] = {name: [] for name in wanted}
+    fills = [(columns[name].append, header.index(name)) for name in wanted]
+    lines, width = [], len(header)
+    for line, row in _rows(text, delimiter, path):
+        if line <= header_line or not "".join(row).strip():
+            continue
+        if "".join(row[width:]).strip():
+            cause = f"{len(row)} values under {width} columns. Put a value that contains {delimiter!r} in quotes."
+            raise error_at(path, f"line {line}", cause)
+        row += [""] * (width - len(row))
+        lines.append(line)
+        for fill, position in fills:
+            fill(row[position])
+    cells = pl.all().str.strip_chars().str.replace(f"^'({_FORMULA})", "${1}").replace("", None)
+    return (
+        pl.DataFrame(columns, schema=dict.fromkeys(wanted, pl.String))
+        .select(cells)
+        .with_columns(pl.Series("line", lines, pl.Int64))
+        .with_columns(pl.lit(None, pl.String).alias(name) for name in optional if name not in header)
+    )
+
+
+def task_column(rows: pl.DataFrame, column: str, path: Path) -> pl.Series:
+    """`task_name` of each cell of a column that `read_csv` returned."""
+    spellings = rows.select(pl.col(column).fill_null(""), "line").unique(column, keep="first", maintain_order=True)
+    names = {text: task_at(text, path, f"line {line}, column {column!r}") for text, line in spellings.iter_rows()}
+    return rows[column].replace(names)
+
+
+def as_text(cells: pl.Expr) -> pl.Expr:
+    """Puts an apostrophe before what a spreadsheet would run as a formula. `read_csv` takes it off."""
+    return cells.str.replace(f"^({_FORMULA})", "'${1}")
+
+
+def _rows(text: str, delimiter: str, path: Path, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for row in reader:
+            yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise error_at(path, f"line {line}", f"{error}. Look for a stray quotation mark.") from None
+
+
+def _find_header(text: str, required: Sequence[str], path: Path) -> tuple[str, int, list[str]]:
+    candidates = [
+        (delimiter, line, [re.sub(r"[\s_-]+", "_", cell.strip().lower()) for cell in row])
+        for delimiter in _DELIMITERS
+        for line, row in islice(_rows(text[:100_000], delimiter, path, strict=False), _HEADER_WITHIN)
+    ]
+    delimiter, line, header = max(
+        candidates, key=lambda row: (len(set(required) & set(row[2])), any(row[2]), -row[1]), default=(",", 1, [])
+    )
+    if missing := [name for name in required if name not in header]:
+        cause = f"no column is named {' or '.join(map(repr, missing))}. The header must name {', '.join(required)}."
+        raise error_at(path, f"line {line}", cause)
+    return delimiter, line, header

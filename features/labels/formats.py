@@ -1,0 +1,60 @@
+"""The label formats, and how to tell which one some files are in."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...domain.errors import AffordexError
+from . import coco, coco_tasks
+from .sources import files_under
+from .tables import Labels
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    suffixes: tuple[str, ...]
+    recognises: Callable[[Path], bool]
+    """Whether a file with one of the suffixes is meant as such labels, damaged or not."""
+    read: Callable[[Sequence[Path], Path | None], Labels]
+    """Takes the label files and the folder of photos, if there is one."""
+
+
+FORMATS = (
+    Format("COCO-Tasks", (".json",), coco_tasks.recognises, coco_tasks.read),
+    Format("COCO", (".json",), coco.recognises, coco.read),
+)
+"""The first that recognises a file reads it."""
+
+
+def recognise(paths: Sequence[Path]) -> tuple[Format, list[Path]]:
+    """The format of the label files among or under `paths`, and those files.
+
+    In a folder the shallowest label file decides, so that an export in a subfolder does not get in the way.
+    """
+    files = dict.fromkeys(file for path in paths for file in (files_under(path) if path.is_dir() else [path]))
+    found = {file: format_ for file in files if (format_ := _format_of(file))}
+    if not found:
+        # A file that the user named gets the reader's own account of what is wrong with it.
+        if paths[0].is_file() and (candidates := _candidates(paths[0])):
+            return candidates[-1], [paths[0]]
+        known = ", ".join(f"{format_.name} ({format_.suffixes[0]})" for format_ in FORMATS)
+        raise AffordexError(f"Found no labels in {paths[0]}. The formats are {known}.")
+    first = min(found, key=lambda file: len(file.parts))
+    named = set(paths)
+    for file, format_ in found.items():
+        if format_ != found[first] and (len(file.parts) == len(first.parts) or file in named):
+            raise AffordexError(
+                f"{first} holds {found[first].name} labels and {file} holds {format_.name} labels. "
+                "Name the files of one format, with a path or a glob."
+            )
+    return found[first], [file for file, format_ in found.items() if format_ == found[first]]
+
+
+def _candidates(file: Path) -> list[Format]:
+    suffix = file.suffix.lower()
+    return [format_ for format_ in FORMATS if suffix in format_.suffixes]
+
+
+def _format_of(file: Path) -> Format | None:
+    return next((format_ for format_ in _candidates(file) if format_.recognises(file)), None)
