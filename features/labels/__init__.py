@@ -6,8 +6,9 @@ from .formats import recognise
 from .places import accessing
 from .sources import matches
 from .tables import Labels
+from .writers import write_labels
 
-__all__ = ["Labels", "read_labels"]
+__all__ = ["Labels", "read_labels", "write_labels"]
 
 
 def read_labels(source: str | Path, photos: Path | None = None) -> Labels:

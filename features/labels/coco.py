@@ -3,12 +3,14 @@
 import mmap
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from .assembly import assemble, merge
 from .coco_files import ANNOTATION, CocoFile, read_coco_file
+from .neighbours import tell_apart
 from .places import accessing, error_at, refuse, task_at
 from .tables import Labels
 
@@ -25,7 +27,13 @@ def recognises(path: Path) -> bool:
 
 
 def read(paths: Sequence[Path], photos: Path | None) -> Labels:
-    return merge({path: from_file(read_coco_file(path)) for path in paths})
+    parts = {path: from_file(read_coco_file(path)) for path in paths}
+    if len({path.parent for path in paths}) > 1:
+        renamed = tell_apart((path, name) for path, part in parts.items() for name in part.photos["file_name"])
+        for path, names in renamed.items():
+            part, name = parts[path], pl.col("file_name").replace(names)
+            parts[path] = replace(part, photos=part.photos.with_columns(name), boxes=part.boxes.with_columns(name))
+    return merge(parts)
 
 
 def from_file(file: CocoFile) -> Labels:

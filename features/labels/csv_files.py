@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -17,13 +17,15 @@ _HEADER_WITHIN = 50
 _FORMULA = r"'*[=+\-@\t\r]"
 
 
-def read_csv(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> pl.DataFrame:
+def read_csv(
+    path: Path, required: Sequence[str], optional: Sequence[str] = (), aliases: Mapping[str, str] | None = None
+) -> pl.DataFrame:
     """The named columns as text, null where empty or absent, and each row's `line`. Empty rows are left out.
 
     The header is the first row that names the required columns, which also tells the delimiter.
     """
     text = read_text(path)
-    delimiter, header_line, header = _find_header(text, required, path)
+    delimiter, header_line, header = _find_header(text, required, aliases or {}, path)
     wanted = [name for name in (*required, *optional) if name in header]
     for name in wanted:
         if header.count(name) > 1:
@@ -73,9 +75,15 @@ def _rows(text: str, delimiter: str, path: Path, strict: bool = True) -> Iterato
         raise error_at(path, f"line {line}", f"{error}. Look for a stray quotation mark.") from None
 
 
-def _find_header(text: str, required: Sequence[str], path: Path) -> tuple[str, int, list[str]]:
+def _find_header(
+    text: str, required: Sequence[str], aliases: Mapping[str, str], path: Path
+) -> tuple[str, int, list[str]]:
+    def column_name(cell: str) -> str:
+        name = re.sub(r"[\s_-]+", "_", cell.strip().lower())
+        return aliases.get(name, name)
+
     candidates = [
-        (delimiter, line, [re.sub(r"[\s_-]+", "_", cell.strip().lower()) for cell in row])
+        (delimiter, line, [column_name(cell) for cell in row])
         for delimiter in _DELIMITERS
         for line, row in islice(_rows(text[:100_000], delimiter, path, strict=False), _HEADER_WITHIN)
     ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...domain.errors import AffordexError
-from . import coco, coco_tasks
+from . import coco, coco_tasks, plain_csv, voc, yolo
 from .sources import files_under
 from .tables import Labels
 
@@ -23,6 +23,9 @@ class Format:
 FORMATS = (
     Format("COCO-Tasks", (".json",), coco_tasks.recognises, coco_tasks.read),
     Format("COCO", (".json",), coco.recognises, coco.read),
+    Format("YOLO", (".yaml", ".yml"), yolo.recognises, yolo.read),
+    Format("Pascal VOC", (".xml",), voc.recognises, voc.read),
+    Format("CSV", (".csv", ".tsv"), plain_csv.recognises, plain_csv.read),
 )
 """The first that recognises a file reads it."""
 
@@ -39,7 +42,7 @@ def recognise(paths: Sequence[Path]) -> tuple[Format, list[Path]]:
         if paths[0].is_file() and (candidates := _candidates(paths[0])):
             return candidates[-1], [paths[0]]
         known = ", ".join(f"{format_.name} ({format_.suffixes[0]})" for format_ in FORMATS)
-        raise AffordexError(f"Found no labels in {paths[0]}. The formats are {known}.")
+        raise AffordexError(f"Found no labels in {paths[0]}. The formats are {known}. For YOLO, name its data.yaml.")
     first = min(found, key=lambda file: len(file.parts))
     named = set(paths)
     for file, format_ in found.items():

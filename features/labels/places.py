@@ -39,6 +39,12 @@ def accessing(path: Path) -> Iterator[None]:
         raise AffordexError(f"{error.filename or path}: {error.strerror or error}.") from None
 
 
+def opening(path: Path) -> bytes:
+    """Enough of a file's start to tell what it is. Without zero bytes, UTF-16 is recognised too, and then reported."""
+    with accessing(path), path.open("rb") as file:
+        return file.read(65536).replace(b"\0", b"")
+
+
 def read_text(path: Path) -> str:
     """A UTF-8 file, with or without a byte order mark."""
     try:

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...domain.errors import AffordexError
-
-_LEFT_BY_SYSTEMS = {"__MACOSX", "@eaDir", "#recycle", "#snapshot", "$RECYCLE.BIN", "_delta_log"}
+from ..folders import LITTER
 
 
 def matches(source: str | Path) -> list[Path]:
@@ -33,7 +32,7 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 
 def _is_own(name: str) -> bool:
-    return not name.startswith((".", "~$")) and name not in _LEFT_BY_SYSTEMS
+    return not name.startswith((".", "~$")) and name.lower() not in LITTER
 
 
 def _raise(error: OSError) -> None:

@@ -1,0 +1,63 @@
+"""COCO annotations and results. Written from the same labels, the two use the same ids."""
+
+import json
+import re
+from itertools import count
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from ...domain.boxes import COORDINATES
+from .tables import Labels
+
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+
+
+def write_annotations(labels: Labels, out: Path) -> None:
+    photos, categories, boxes = _with_ids(labels)
+    # pycocotools takes a match with annotation 0 for no match.
+    own_ids = boxes["source_id"].replace("0", None)
+    annotations = boxes.with_columns(pl.col("iscrowd").cast(pl.Int8), id=_ids(own_ids)).select(
+        "id", "image_id", "category_id", "bbox", "area", "iscrowd", pl.selectors.matches("^score$")
+    )
+    document = {
+        "info": {},
+        "licenses": [],
+        "images": _json(photos.select("file_name", "width", "height", id="image_id")),
+        "categories": _json(categories.select("name", id="category_id")),
+        "annotations": _json(annotations),
+    }
+    out.write_bytes(msgspec.json.encode(document))
+
+
+def write_results(labels: Labels, out: Path) -> None:
+    """Boxes without scores are certain."""
+    *_, boxes = _with_ids(labels)
+    score = pl.col("score") if "score" in boxes.columns else pl.lit(1.0)
+    out.write_bytes(_json(boxes.select("image_id", "category_id", "bbox", score=score, category_name="name")))
+
+
+def _with_ids(labels: Labels) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+    photos = labels.photos.with_columns(image_id=_ids(labels.photos["source_id"]))
+    categories = labels.categories.with_columns(category_id=_ids(labels.categories["source_id"]))
+    boxes = (
+        labels.boxes.with_columns(bbox=pl.concat_list(COORDINATES))
+        .join(photos.select("file_name", "image_id"), on="file_name", maintain_order="left")
+        .join(categories.select("task", "name", "category_id"), on="task", maintain_order="left")
+    )
+    return photos, categories, boxes
+
+
+def _ids(own: pl.Series) -> pl.Series:
+    """The user's ids, with the free numbers from 1 for those that are absent or taken. Numbers if all of them are."""
+    taken, first = set(own.drop_nulls()), own.is_first_distinct() & own.is_not_null()
+    free = (text for number in count(1) if (text := str(number)) not in taken)
+    ids = pl.Series([id_ if keep else next(free) for id_, keep in zip(own, first, strict=True)], dtype=pl.String)
+    numbers = ids.cast(pl.Int128, strict=False)
+    return numbers if numbers.cast(pl.String).eq_missing(ids).all() else ids
+
+
+def _json(rows: pl.DataFrame) -> msgspec.Raw:
+    """ASCII only, since pycocotools opens files in the system's encoding."""
+    return msgspec.Raw(_NOT_ASCII.sub(lambda text: json.dumps(text[0])[1:-1], rows.write_json()))
