@@ -27,7 +27,7 @@ class _Annotation(msgspec.Struct, gc=False):
     bbox: Box
     id: Id | None = None
     area: float | None = None
-    iscrowd: bool | None = None
+    iscrowd: bool | float | None = None
     coco_class: Id | None = msgspec.field(default=None, name="COCO_category_id")
 
 
@@ -103,7 +103,7 @@ def _boxes(annotations: list[_Annotation], photos: pl.DataFrame, path: Path) -> 
             "coco_class": id_column([row.coco_class for row in annotations]),
             **box_columns([row.bbox for row in annotations]),
             "area": pl.Series([row.area for row in annotations], dtype=pl.Float64),
-            "iscrowd": pl.Series([row.iscrowd for row in annotations], dtype=pl.Boolean),
+            "iscrowd": pl.Series([bool(row.iscrowd) for row in annotations], dtype=pl.Boolean),
         }
     ).join(photos.select("file_name", image_id="source_id"), on="image_id", how="left", maintain_order="left")
     refuse(boxes, pl.col("file_name").is_null(), path, ANNOTATION, "no entry of images has the id {image_id}.")

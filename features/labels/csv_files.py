@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+from ...domain.errors import AffordexError
 from .places import error_at, read_text, task_at
 
 LINE = "line {line}"
@@ -25,6 +26,8 @@ def read_csv(
     The header is the first row that names the required columns, which also tells the delimiter.
     """
     text = read_text(path)
+    if not text or text.isspace():
+        raise AffordexError(f"{path} is empty.")
     delimiter, header_line, header = _find_header(text, required, aliases or {}, path)
     wanted = [name for name in (*required, *optional) if name in header]
     for name in wanted:
@@ -87,9 +90,7 @@ def _find_header(
         for delimiter in _DELIMITERS
         for line, row in islice(_rows(text[:100_000], delimiter, path, strict=False), _HEADER_WITHIN)
     ]
-    delimiter, line, header = max(
-        candidates, key=lambda row: (len(set(required) & set(row[2])), any(row[2]), -row[1]), default=(",", 1, [])
-    )
+    delimiter, line, header = max(candidates, key=lambda row: (len(set(required) & set(row[2])), any(row[2]), -row[1]))
     if missing := [name for name in required if name not in header]:
         cause = f"no column is named {' or '.join(map(repr, missing))}. The header must name {', '.join(required)}."
         raise error_at(path, f"line {line}", cause)

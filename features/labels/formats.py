@@ -18,12 +18,14 @@ class Format:
     """Whether a file with one of the suffixes is meant as such labels, damaged or not."""
     read: Callable[[Sequence[Path], Path | None], Labels]
     """Takes the label files and the folder of photos, if there is one."""
+    describes_folder: bool = False
+    """Whether such a file speaks for its whole folder, whatever else lies beside it."""
 
 
 FORMATS = (
     Format("COCO-Tasks", (".json",), coco_tasks.recognises, coco_tasks.read),
     Format("COCO", (".json",), coco.recognises, coco.read),
-    Format("YOLO", (".yaml", ".yml"), yolo.recognises, yolo.read),
+    Format("YOLO", (".yaml", ".yml"), yolo.recognises, yolo.read, describes_folder=True),
     Format("Pascal VOC", (".xml",), voc.recognises, voc.read),
     Format("CSV", (".csv", ".tsv"), plain_csv.recognises, plain_csv.read),
 )
@@ -43,10 +45,11 @@ def recognise(paths: Sequence[Path]) -> tuple[Format, list[Path]]:
             return candidates[-1], [paths[0]]
         known = ", ".join(f"{format_.name} ({format_.suffixes[0]})" for format_ in FORMATS)
         raise AffordexError(f"Found no labels in {paths[0]}. The formats are {known}. For YOLO, name its data.yaml.")
-    first = min(found, key=lambda file: len(file.parts))
+    first = min(found, key=lambda file: (len(file.parts), not found[file].describes_folder))
     named = set(paths)
     for file, format_ in found.items():
-        if format_ != found[first] and (len(file.parts) == len(first.parts) or file in named):
+        rival = len(file.parts) == len(first.parts) and not found[first].describes_folder
+        if format_ != found[first] and (rival or file in named):
             raise AffordexError(
                 f"{first} holds {found[first].name} labels and {file} holds {format_.name} labels. "
                 "Name the files of one format, with a path or a glob."

@@ -36,6 +36,8 @@ def read_json(path: Path, shape: type[Shape], expected: str) -> Shape:
 
 
 def _malformed(path: Path, content: bytes, error: Exception) -> AffordexError:
+    if not content or content.isspace():
+        return AffordexError(f"{path} is empty.")
     if content.startswith(b"version https://git-lfs"):
         return error_at(path, "line 1", "this is a Git LFS pointer. Run `git lfs pull` to get the file itself.")
     if isinstance(error, UnicodeDecodeError) or b"\0" in content[:8]:

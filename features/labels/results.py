@@ -7,7 +7,7 @@ import polars as pl
 
 from ...domain.boxes import COORDINATES
 from .json_files import Box, Id, box_columns, id_column, read_json
-from .places import refuse
+from .places import refuse, task_at
 
 
 class _Result(msgspec.Struct, gc=False):
@@ -19,7 +19,10 @@ class _Result(msgspec.Struct, gc=False):
 
 
 def read_results(path: Path) -> pl.DataFrame:
-    """source_id (the `image_id`), category_id, class, x, y, w, h and score, in file order and as written."""
+    """source_id (the `image_id`), category_id, class, x, y, w, h and score, in file order.
+
+    `class` is the row's `category_name`, spelled as a task so that it equals the class of a label.
+    """
     rows = read_json(path, list[_Result], "COCO results are a list of image_id, category_id, bbox and score.")
     results = pl.DataFrame(
         {
@@ -32,4 +35,6 @@ def read_results(path: Path) -> pl.DataFrame:
     )
     finite = pl.all_horizontal(pl.col(*COORDINATES, "score").is_finite())
     refuse(results, ~finite, path, "[{index}]", "bbox [{x}, {y}, {w}, {h}] and score {score} must be finite numbers.")
-    return results
+    spellings = results.select("class").with_row_index().drop_nulls().unique("class", keep="first", maintain_order=True)
+    names = {text: task_at(text, path, f"[{index}]") if text.strip() else None for index, text in spellings.rows()}
+    return results.with_columns(pl.col("class").replace(names))

@@ -39,6 +39,12 @@ def test_numbers_may_be_floats_or_strings(write, coco):
     assert read_labels(write("l.json", coco)).boxes.select("h", "iscrowd", "area").rows() == [(40.5, True, 7)]
 
 
+@pytest.mark.parametrize("flag", [0, 1, 0.0, 1.0, False, True, None])
+def test_iscrowd_is_true_or_false_as_python_takes_it(write, coco, flag):
+    coco["annotations"][0]["iscrowd"] = flag
+    assert read_labels(write("l.json", coco)).boxes["iscrowd"].item() is bool(flag)
+
+
 def test_boxes_past_the_edge_stay_as_written_and_those_without_area_are_counted(write, coco):
     kept = [[-5, -5, 20, 20], [90, 70, 50, 50], [3, 3, 0.25, 0.25]]
     skipped = [[5, 5, 0, 9], [5, 5, 9, -1], [100, 5, 9, 9], [5, 80, 9, 9], [-9, 5, 9, 9]]
@@ -98,6 +104,7 @@ def test_an_error_names_the_file_and_the_place(write, coco, table, change, messa
         ('{"images": [\n{"id"', "line 2.*truncated"),
         ("version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("{}".encode("utf-16"), "UTF-8"),
+        ("", "is empty"),
         ("[]", "images, annotations and categories"),
     ],
 )

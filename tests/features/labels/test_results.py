@@ -17,7 +17,8 @@ def test_rows_come_as_written_and_in_order(data):
 
 
 def test_only_a_row_with_a_category_name_has_a_class(write):
-    assert read_results(write("r.json", [ROW, ROW | {"category_name": "saw"}]))["class"].to_list() == [None, "saw"]
+    rows = [ROW, ROW | {"category_name": " Hand  Saw"}, ROW | {"category_name": ""}]
+    assert read_results(write("r.json", rows))["class"].to_list() == [None, "hand saw", None]
 
 
 def test_no_results_are_a_table_without_rows(write):

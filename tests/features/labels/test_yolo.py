@@ -42,7 +42,7 @@ def test_a_roboflow_export_equals_its_coco_twin(data):
     expected = sorted(
         (names[box["image_id"]], classes[box["category_id"]], *box["bbox"]) for box in twin["annotations"]
     )
-    found = sorted((PurePath(name).name, *rest) for name, *rest in boxes(read_labels(folder / "data.yaml")))
+    found = sorted((PurePath(name).name, *rest) for name, *rest in boxes(read_labels(folder)))
     assert [row[:2] for row in found] == [row[:2] for row in expected]
     np.testing.assert_allclose([row[2:] for row in found], [row[2:] for row in expected], atol=0.011)
 
