@@ -1,0 +1,79 @@
+"""`affordex build`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from .. import options
+from ..terminal import counted, say
+
+if TYPE_CHECKING:
+    from ...pipelines.build import BuildSummary
+
+
+def build(
+    photos: Annotated[Path | None, Argument(help="A folder of photos, at any depth.", readable=False)] = None,
+    dataset: options.Dataset = "default",
+    labels: Annotated[
+        str | None, Option(metavar="FILE|FOLDER|GLOB", help="COCO, COCO-Tasks, YOLO, Pascal VOC or CSV labels.")
+    ] = None,
+    task: options.Tasks = None,
+    detector: Annotated[
+        str | None, Option(metavar="NAME", help="owlvit (any object; the default) or detr (COCO's 80 classes).")
+    ] = None,
+    encoder: Annotated[
+        list[str] | None, Option(metavar="NAME", help="clip, regions or an open_clip model. May be repeated.")
+    ] = None,
+    detections: Annotated[
+        Path | None, Option(metavar="FILE", help="Another detector's boxes, as COCO results.")
+    ] = None,
+    max_boxes: Annotated[int | None, Option(metavar="N", help="Use a photo's best N boxes. Default: 100.")] = None,
+    min_confidence: Annotated[float | None, Option(metavar="C", help="Leave out less confident boxes.")] = None,
+    exact: Annotated[bool | None, Option(help="Run the models as their libraries do, which is slower.")] = None,
+    retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed photos again, even if unchanged.")] = False,
+    store: options.Store = None,
+) -> None:
+    """Turn photos and labels into features. What is done is skipped, and a dataset keeps its settings."""
+    from ...pipelines.build import build as run
+    from ..progress import ShownStages
+
+    summary = run(
+        photos,
+        store=store,
+        dataset=dataset,
+        labels=labels,
+        tasks=task or (),
+        detector=detector,
+        encoders=encoder or (),
+        detections=detections,
+        max_boxes=max_boxes,
+        min_confidence=min_confidence,
+        exact=exact,
+        retry_failed=retry_failed,
+        stages=ShownStages(),
+    )
+    show_summary(summary)
+
+
+def show_summary(summary: "BuildSummary") -> None:
+    say(
+        f"Dataset {summary.dataset}: {counted(summary.photos, 'photo')}: {summary.built:,} built, "
+        f"{summary.already_done:,} already done, {summary.failed:,} failed, {summary.missing:,} missing. "
+        f"{counted(summary.embeddings, 'new embedding')} in {summary.seconds:.1f} s."
+    )
+    if summary.labels or summary.pairs_added or summary.labels_skipped:
+        skipped = f" Skipped {counted(summary.labels_skipped, 'box')} with no area." if summary.labels_skipped else ""
+        say(
+            f"Labels: {counted(summary.pairs_added, 'pair')} added, {summary.pairs_changed:,} changed. "
+            f"The dataset has {counted(summary.labels, 'label')} and {counted(summary.tasks, 'task')}.{skipped}"
+        )
+    if summary.failed:
+        say("For the causes: affordex sql 'select path, message from failures'")
+    show_unknown(summary.unknown_tasks)
+
+
+def show_unknown(tasks: tuple[str, ...]) -> None:
+    if tasks:
+        more = f" and {len(tasks) - 5} more" if len(tasks) > 5 else ""
+        say(f"The bank does not know {', '.join(map(repr, tasks[:5]))}{more}.")

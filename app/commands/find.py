@@ -1,0 +1,72 @@
+"""`affordex find`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from .. import options
+from ..terminal import counted, say, show_table
+
+if TYPE_CHECKING:
+    from ...pipelines.find import Answer
+
+
+def find(
+    text: Annotated[str, Argument(help="A purpose, such as 'open a parcel', or an object's name.")],
+    dataset: Annotated[str | None, Option(metavar="NAME", help="Default: `default`, or the only one.")] = None,
+    photo: Annotated[Path | None, Option(metavar="FILE", help="Look in this photo, which need not be built.")] = None,
+    model: options.Model = None,
+    top: Annotated[int, Option(metavar="N", help="Show at most this many.")] = 10,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON array.")] = False,
+    out: Annotated[Path | None, Option(metavar="PICTURE", help="Save the photos with their boxes drawn.")] = None,
+    store: options.Store = None,
+) -> None:
+    """Find the objects that suit a task, best first."""
+    from ...pipelines.find import find as run
+    from ...pipelines.pictures import check_picture_path, save_picture
+
+    if out:
+        check_picture_path(out)
+    answer = run(text, store=store, dataset=dataset, photo=photo, model=model, top=top)
+    if as_json:
+        rows = [
+            {"rank": rank, "task": answer.entry.task, **asdict(match)} for rank, match in enumerate(answer.matches, 1)
+        ]
+        print(json.dumps(rows, indent=2))
+    if not as_json or not answer.matches:
+        show_answer(answer)
+    if out and answer.matches:
+        save_picture(answer.matches, out)
+        say(f"Saved {out}.")
+    elif out:
+        say(f"{out} was not written.")
+
+
+def show_answer(answer: "Answer", title: str | None = None) -> None:
+    task, objects = answer.entry.task, answer.entry.objects
+    if answer.matches:
+        rows = (
+            (
+                rank,
+                f"{match.score:.2f}",
+                _short(match.path),
+                f"{match.x:.0f},{match.y:.0f},{match.w:.0f},{match.h:.0f}",
+                match.reason,
+            )
+            for rank, match in enumerate(answer.matches, 1)
+        )
+        show_table(["rank", "score", "photo", "box (x,y,w,h)", "reason"], rows, title)
+    elif objects:
+        say(f"Nothing in {counted(answer.photos, 'photo')} suits {task!r}. It would take: {', '.join(objects[:4])}.")
+    else:
+        say(f"Nothing suits: Affordex does not know the task {task!r}. Try other words, or name an object.")
+
+
+def _short(path: str) -> str:
+    for base, prefix in ((Path.cwd(), ""), (Path.home(), "~/")):
+        if Path(path).is_relative_to(base):
+            return f"{prefix}{Path(path).relative_to(base)}"
+    return path

@@ -1,0 +1,19 @@
+"""`affordex sql`."""
+
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from .. import options
+
+
+def sql(
+    query: Annotated[str, Argument(help="DuckDB SQL over the store's views. `show tables` lists them.")],
+    form: Annotated[Literal["table", "csv", "json"], Option("--format", help="How to print the rows.")] = "table",
+    store: options.Store = None,
+) -> None:
+    """Ask the store a question in SQL."""
+    from ...pipelines.sql import sql as run
+    from ..rows import PRINTERS
+
+    PRINTERS[form](run(query, store))

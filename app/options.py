@@ -1,0 +1,15 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+from typer import Option
+
+Store = Annotated[
+    str | None, Option("--store", metavar="FOLDER", help="The store. Default: AFFORDEX_STORE, else ./affordex-store.")
+]
+Dataset = Annotated[str, Option("--dataset", metavar="NAME", help="The dataset.")]
+Model = Annotated[
+    str | None, Option("--model", metavar="NAME", help="clip, zero-shot or a model of yours. Default: zero-shot.")
+]
+Tasks = Annotated[list[str] | None, Option("--task", metavar="TEXT", help="A task. May be repeated.")]
+Replace = Annotated[bool, Option("--replace", help="Take the name over from one with other settings.")]

@@ -1,0 +1,134 @@
+"""Turns a batch of photos into feature tables. It knows no store."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ..domain.boxes import COORDINATES, WHOLE_PHOTO, box_ids, clip
+from . import hypervectors
+from .detectors.base import KEPT_BOXES, Detections, Detector
+from .encoders.base import Encoder
+from .photos import Photo
+
+LISTS = ["box_id", *COORDINATES, "class", "confidence"]
+PROPOSALS = pl.Schema(
+    {
+        "detector": pl.String,
+        "image_id": pl.String,
+        "variant": pl.String,
+        "box_id": pl.List(pl.Int64),
+        **dict.fromkeys(COORDINATES, pl.List(pl.Float32)),
+        "class": pl.List(pl.String),
+        "confidence": pl.List(pl.Float32),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Which features to make."""
+
+    detector: Detector
+    encoders: Sequence[Encoder]
+    max_boxes: int
+    min_confidence: float
+    exact: bool = False
+
+    def load(self) -> None:
+        for model in (self.detector, *self.encoders):
+            model.load(self.exact)
+
+
+@dataclass(frozen=True)
+class Known:
+    """What is known of some photos beforehand."""
+
+    proposals: pl.DataFrame | None = None
+    """Rows as in `Features.proposals`. These photos are not detected again."""
+    drawn: pl.DataFrame | None = None
+    """Labelled or drawn boxes to embed too: image_id, box_id, x, y, w, h."""
+    embedded: pl.DataFrame | None = None
+    """What needs no embedding: encoder, image_id, box_id."""
+
+
+@dataclass(frozen=True)
+class Features:
+    proposals: pl.DataFrame
+    """One row for each photo that was detected now, with its best boxes as lists, best first."""
+    boxes: pl.DataFrame
+    """The detected boxes that the recipe chooses: image_id, box_id, x, y, w, h, class, confidence."""
+    embeddings: Sequence[pl.DataFrame]
+    """Frames of one encoder each: encoder, image_id, box_id, variant, vector, scale, shift, bits."""
+
+
+def extract(photos: Sequence[Photo], recipe: Recipe, known: Known | None = None) -> Features:
+    """Detects, embeds and encodes whatever is not known yet."""
+    known = known or Known()
+    by_id = {photo.image_id: photo for photo in photos}
+    old = pl.DataFrame(schema=PROPOSALS) if known.proposals is None else known.proposals.select(PROPOSALS.names())
+    old = old.filter(pl.col("image_id").is_in(list(by_id)))
+    detected = set(old["image_id"])
+    new = _propose([photo for photo in by_id.values() if photo.image_id not in detected], recipe)
+    boxes = _chosen(pl.concat([old, new]), recipe)
+    whole = pl.DataFrame(
+        [(photo.image_id, WHOLE_PHOTO, 0, 0, *photo.size) for photo in by_id.values()],
+        schema=boxes.select("image_id", "box_id", *COORDINATES).schema,
+        orient="row",
+    )
+    embeddings = []
+    for encoder in recipe.encoders:
+        # Drawn boxes go apart, so that labels cannot change even the rounding of a detected box's vector.
+        groups = [pl.concat([boxes.select(whole.columns), whole]) if encoder.crops else boxes]
+        if known.drawn is not None:
+            groups.append(known.drawn.filter(pl.col("image_id").is_in(list(by_id))))
+        for wanted in groups:
+            if known.embedded is not None:
+                wanted = wanted.join(known.embedded.filter(encoder=encoder.id), ["image_id", "box_id"], "anti")
+            if len(wanted):
+                embeddings.append(_embed(encoder, by_id, wanted, recipe.exact))
+    return Features(new, boxes, embeddings)
+
+
+def proposal_row(detector: str, image_id: str, variant: str, size: tuple[int, int], found: Detections) -> tuple:
+    """A row of `PROPOSALS`: the best boxes, clipped to the photo, less those with no area in it."""
+    boxes = clip(np.asarray(found.boxes, np.float32).reshape(-1, 4), *size)
+    confidence = np.asarray(found.confidence, np.float32)
+    best = np.argsort(-confidence, kind="stable")
+    best = best[(boxes[best, 2:] > 0).all(1)][:KEPT_BOXES]
+    ids = box_ids(boxes[best], f"{detector} {variant}", np.arange(len(best)))
+    classes = [found.classes[index] for index in best]
+    return detector, image_id, variant, ids.tolist(), *boxes[best].T.tolist(), classes, confidence[best].tolist()
+
+
+def _propose(photos: Sequence[Photo], recipe: Recipe) -> pl.DataFrame:
+    rows, detector = [], recipe.detector
+    if photos:
+        variant = detector.load(recipe.exact)
+        for photo, found in zip(photos, detector.detect(photos, recipe.exact), strict=True):
+            rows.append(proposal_row(detector.id, photo.image_id, variant, photo.size, found))
+    return pl.DataFrame(rows, schema=PROPOSALS, orient="row")
+
+
+def _chosen(proposals: pl.DataFrame, recipe: Recipe) -> pl.DataFrame:
+    best = proposals.select("image_id", pl.col(LISTS).list.head(recipe.max_boxes)).explode(LISTS)
+    return best.filter(pl.col("confidence").cast(pl.Float64) >= recipe.min_confidence)
+
+
+def _embed(encoder: Encoder, photos: dict[str, Photo], wanted: pl.DataFrame, exact: bool) -> pl.DataFrame:
+    parts = wanted.partition_by("image_id")
+    boxes = [part.select(COORDINATES).to_numpy().astype(np.float32) for part in parts]
+    embedded = encoder.embed([photos[part["image_id"][0]] for part in parts], boxes, exact)
+    # Values on float16's grid halve in Parquet, and move a cosine by less than 1e-6.
+    vectors = embedded.vectors.astype(np.float16).astype(np.float32)
+    return pl.concat(parts).select(
+        pl.lit(encoder.id).alias("encoder"),
+        "image_id",
+        "box_id",
+        variant=pl.lit(encoder.load(exact)),
+        vector=pl.Series(vectors),
+        scale=pl.Series(embedded.scale, dtype=pl.Float32),
+        shift=pl.Series(embedded.shift, dtype=pl.Float32),
+        bits=pl.Series([row.tobytes() for row in hypervectors.encode(vectors)]),
+    )

@@ -1,0 +1,198 @@
+"""The build job: list, skip what is done, detect, embed, encode, commit."""
+
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from ..domain.errors import AffordexError, UsageError
+from ..domain.tasks import task_name
+from ..features.folders import list_photos
+from ..features.labels import read_labels
+from ..features.labels.tables import Labels
+from ..queries.connection import connect, fetch
+from ..store.catalogue import Build, Dataset, FeatureSettings, LabelSet, listed
+from ..store.schemas import PROPOSALS
+from ..store.tables import Location, Store, now
+from .batches import build_batch, commit_batch, plan_batches
+from .entries import Entries, files_named
+from .knowledge import task_entries
+from .labelling import LabelChange, tie_to_entries, write_label_set
+from .matching import rematch_runs
+from .results import imported_proposals, require_proposals
+from .settings import IMPORTED, choose_settings, recipe_of
+from .stages import PLAIN, Stages
+
+
+@dataclass(frozen=True)
+class BuildSummary:
+    dataset: str
+    photos: int
+    """Those that this build took: under its folder, or named by its labels."""
+    built: int
+    already_done: int
+    failed: int
+    missing: int
+    """Named by labels and not there, or not where they last were."""
+    embeddings: int
+    """Written by this build."""
+    labels: int
+    labels_skipped: int
+    pairs_added: int
+    pairs_changed: int
+    tasks: int
+    unknown_tasks: tuple[str, ...]
+    seconds: float
+
+
+def build(
+    photos: str | Path | None = None,
+    *,
+    store: Location = None,
+    dataset: str = "default",
+    labels: str | Path | None = None,
+    tasks: Sequence[str] = (),
+    detector: str | None = None,
+    encoders: Sequence[str] = (),
+    detections: str | Path | None = None,
+    max_boxes: int | None = None,
+    min_confidence: float | None = None,
+    exact: bool | None = None,
+    retry_failed: bool = False,
+    stages: Stages = PLAIN,
+) -> BuildSummary:
+    """Adds photos, labels and tasks to a dataset, and makes every feature that it lacks.
+
+    A setting left as None stays as the dataset has it. Bad input raises `AffordexError` before anything is written.
+    """
+    started, target = time.perf_counter(), Store.at(store)
+    kept = listed(target, Dataset).get(dataset)
+    folder, results = (Path(path).expanduser() if path else None for path in (photos, detections))
+    if not dataset.strip():
+        raise UsageError("A dataset needs a name.")
+    if not (folder or labels or kept):
+        raise UsageError(f"There is no dataset named {dataset!r} yet. Give a folder of photos, --labels, or both.")
+    if results and not results.is_file():
+        raise AffordexError(f"There is no file {results}.")
+    names = [task_name(task) for task in tasks]
+    settings = choose_settings(kept and kept.features, detector, results, encoders, max_boxes, min_confidence, exact)
+
+    entries = Entries(target, dataset)
+    taken, imported = stages.call("list photos and labels", _take, entries, folder, labels, retry_failed, stages)
+    proposals = _imported(target, kept, results, settings, entries, imported) if results else None
+    if settings.detector == IMPORTED and not results:
+        require_proposals(target, settings.detector_id, entries.by_id.values())
+    if (not kept or settings != kept.features) and any(entry.image_id for entry in entries.by_id.values()):
+        stages.call("load models", recipe_of(settings).load)
+    names += imported.categories["task"].to_list() if imported else []
+    known = stages.call("look up tasks", task_entries, target, [*(kept.tasks if kept else ()), *names], keep=True)
+
+    entries.commit()
+    if proposals is not None:
+        target.append(PROPOSALS, proposals)
+    change = stages.call("save dataset", _save_dataset, target, dataset, settings, names, imported, str(labels))
+    source = Build(dataset, folder and str(folder.resolve()), str(labels) if labels else None, settings, _time(), 0)
+    built, unreachable, embeddings = _build_features(target, source, entries, stages)
+    if change:
+        stages.call("match runs", rematch_runs, target, dataset)
+
+    mine = [entries.by_id[photo_id] for photo_id in taken]
+    failed = [entry for entry in mine if entry.message]
+    readable = [entry for entry in mine if entry.image_id and not entry.message]
+    if len(failed) > len(readable):
+        raise AffordexError(
+            f"{len(failed)} of {len(failed) + len(readable)} photos failed, such as {failed[0].path}: "
+            f"{failed[0].message}. See them all with `affordex sql 'from failures'`."
+        )
+    done = sum(entry.image_id not in built and entry.image_id not in unreachable for entry in readable)
+    new = sum(entry.image_id in built for entry in readable)
+    return BuildSummary(
+        dataset=dataset,
+        photos=len(mine),
+        built=new,
+        already_done=done,
+        failed=len(failed),
+        missing=len(mine) - new - done - len(failed),
+        embeddings=embeddings,
+        labels=change.labels if change else 0,
+        labels_skipped=imported.skipped if imported else 0,
+        pairs_added=change.pairs_added if change else 0,
+        pairs_changed=change.pairs_changed if change else 0,
+        tasks=len(known),
+        unknown_tasks=tuple(task for task, entry in known.items() if not entry.objects),
+        seconds=time.perf_counter() - started,
+    )
+
+
+def _take(
+    entries: Entries, folder: Path | None, labels: str | Path | None, retry_failed: bool, stages: Stages
+) -> tuple[list[str], Labels | None]:
+    """The `photo_id`s that this build is about, and its labels."""
+    files = list_photos(folder) if folder else []
+    if not labels:
+        if not folder and retry_failed:
+            files = [list_photos(Path(path))[0] for path in entries.failed_paths()]
+        ids = entries.take_files(files, retry_failed, stages)
+        return list(ids.values() if folder else entries.by_id), None
+    imported = read_labels(labels, folder)
+    named = files_named(imported.photos["file_name"].to_list(), files) if folder else {}
+    if folder and not named and len(imported.photos):
+        example = imported.photos["file_name"][0]
+        raise AffordexError(f"None of the photos that the labels name, such as {example}, is under {folder}.")
+    ids = entries.take_files(list(named.values()), retry_failed, stages)
+    imported = tie_to_entries(imported, entries, {name: ids[file.path] for name, file in named.items()})
+    return imported.photos["photo_id"].to_list(), imported
+
+
+def _imported(
+    store: Store, kept: Dataset | None, file: Path, settings: FeatureSettings, entries: Entries, labels: Labels | None
+) -> pl.DataFrame:
+    classes = listed(store, LabelSet)[kept.label_set].classes if kept and kept.label_set else {}
+    classes = {**classes, **(labels.classes if labels else {})}
+    return imported_proposals(file, settings.detector_id, list(entries.by_id.values()), classes)
+
+
+def _save_dataset(
+    store: Store, name: str, settings: FeatureSettings, tasks: Sequence[str], labels: Labels | None, source: str
+) -> LabelChange | None:
+    # When another build saves the dataset first, this one starts again from what that saved.
+    while True:
+        datasets = listed(store, Dataset)
+        before = datasets.get(name) or Dataset(settings)
+        change = write_label_set(store, name, before.label_set, labels, source) if labels else None
+        label_set = change.label_set if change else before.label_set
+        if datasets.publish(name, Dataset(settings, label_set, tuple(dict.fromkeys([*before.tasks, *tasks])))):
+            return change
+
+
+def _build_features(store: Store, record: Build, entries: Entries, stages: Stages) -> tuple[set[str], set[str], int]:
+    """The images that were built, those whose files could not be reached, and how many embeddings were written."""
+    unbuilt = stages.call("skip what is done", fetch, connect(store), "unbuilt", dataset=record.dataset)
+    done, unreachable, embeddings = set(), set(), 0
+    if unbuilt.is_empty():
+        return done, unreachable, embeddings
+    builds, name = listed(store, Build), uuid.uuid4().hex[:12]
+    record = replace(record, to_build=unbuilt["image_id"].n_unique())
+    builds.publish(name, record)
+    stages.progress("Building", 0, record.to_build)
+    for built in stages.map(
+        "detect and embed", build_batch, plan_batches(store, record.dataset, record.features, unbuilt)
+    ):
+        embeddings += stages.call("commit", commit_batch, store, built)
+        for photo_id, image_id, _ in unbuilt.filter(pl.col("image_id").is_in(list(built.failed))).iter_rows():
+            entries.change(photo_id, stage="decode", message=built.failed[image_id])
+        entries.commit()
+        done.update(built.done)
+        unreachable.update(built.unreachable)
+        record = replace(record, built=len(done), failed=record.failed + len(built.failed))
+        builds.publish(name, record)
+        stages.progress("Building", record.built + record.failed + len(unreachable), record.to_build)
+    builds.publish(name, replace(record, finished_at=_time()))
+    return done, unreachable, embeddings
+
+
+def _time() -> str:
+    return now().isoformat()

@@ -1,0 +1,60 @@
+"""Gathers a dataset's judged pairs, with their stored features, for training."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ..domain.errors import AffordexError
+from ..domain.tasks import TaskEntry
+from ..models.training import Examples
+from ..queries.connection import connect, fetch
+from ..store.catalogue import FeatureSettings
+from ..store.tables import Store
+from .candidates import Chunk, stored_chunks
+from .scorers import declared_name
+
+
+@dataclass(frozen=True)
+class Material:
+    photos: pl.DataFrame
+    """Names the photos of `examples`, in order."""
+    examples: Examples
+
+
+def training_material(
+    store: Store, dataset: str, settings: FeatureSettings, entries: Mapping[str, TaskEntry]
+) -> Iterator[Material]:
+    """The pairs of these tasks: once for the photos that are built, once for those known by their labels alone."""
+    connection = connect(store)
+    tasks = pl.DataFrame({"task": list(entries)}, schema={"task": pl.String}).with_row_index("t")
+    pairs = fetch(connection, "pairs", dataset=dataset).join(tasks, "task")
+    photos = fetch(connection, "scorable", dataset=dataset, boxes="true").join(pairs, "photo_id", "semi")
+    preferred = fetch(connection, "preferred", dataset=dataset).join(tasks, "task")
+
+    def whole(part: pl.DataFrame, source: str) -> Chunk:
+        chunks = list(stored_chunks(store, connection, dataset, settings, part, source, size=len(part)))
+        if not chunks or len(chunks[0].photos) < len(part):
+            raise AffordexError(f"The build of the dataset {dataset!r} is unfinished. Run it again first.")
+        return chunks[0]
+
+    for (built,), part in sorted(photos.group_by(pl.col("image_id").is_not_null()), key=lambda group: group[0]):
+        true = whole(part, "true")
+        judged = pairs.join(true.photos.with_row_index("p"), "photo_id")
+        liked = preferred.join(true.boxes.with_row_index("n"), ["photo_id", "box_id"])
+        examples = Examples(
+            tuple(entries.values()),
+            _flags(judged["t"], judged["p"], (len(tasks), len(true.photos))),
+            true.candidates,
+            _flags(liked["t"], liked["n"], (len(tasks), len(true.boxes))),
+            whole(part, "detected").candidates if built else None,
+            true.photos.select(pl.coalesce("image_id", declared_name())).to_series().to_numpy(),
+        )
+        yield Material(true.photos, examples)
+
+
+def _flags(rows: pl.Series, columns: pl.Series, shape: tuple[int, int]) -> np.ndarray:
+    flags = np.zeros(shape, bool)
+    flags[rows.to_numpy(), columns.to_numpy()] = True
+    return flags

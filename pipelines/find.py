@@ -1,0 +1,117 @@
+"""Answers one task: the boxes that suit it best, in a dataset or in one photo. It writes nothing."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ..domain.boxes import COORDINATES
+from ..domain.errors import AffordexError, UsageError
+from ..domain.tasks import TaskEntry, task_name
+from ..features.photos import BadPhoto, read_photo
+from ..models.scorer import Scorer
+from ..queries.connection import connect, fetch
+from ..store.catalogue import Dataset, FeatureSettings, Model, listed
+from ..store.tables import Location, Store
+from .candidates import Chunk, fresh_chunk, stored_chunks
+from .knowledge import task_entries
+from .scorers import load_scorer
+from .settings import IMPORTED, choose_settings, recipe_of
+
+
+@dataclass(frozen=True)
+class Match:
+    path: str
+    photo_id: str | None
+    """None for a photo that is in no dataset."""
+    box_id: int
+    x: float
+    y: float
+    w: float
+    h: float
+    score: float
+    reason: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    entry: TaskEntry
+    """What was known of the task."""
+    model: str
+    photos: int
+    """How many were searched."""
+    matches: list[Match]
+    """Best first. Empty when nothing suits."""
+
+
+def find(
+    text: str,
+    *,
+    store: Location = None,
+    dataset: str | None = None,
+    photo: str | Path | None = None,
+    model: str | None = None,
+    top: int = 10,
+) -> Answer:
+    """Searches `dataset`, or the one `photo`, which needs no store. Without either: `default`, or the only dataset."""
+    task = task_name(text)
+    if dataset and photo:
+        raise UsageError("Give --dataset or --photo, not both.")
+    if top < 1:
+        raise UsageError("--top is 1 or more.")
+    source = Store.at(store) if photo else Store.open(store)
+    datasets = listed(source, Dataset)
+    name = dataset or (next(iter(datasets.entries)) if len(datasets.entries) == 1 else "default")
+    if photo:
+        settings = settings_for_photos(source, model, datasets.get(name))
+        scorer = load_scorer(source, model, settings)
+        chunks = [_photo_chunk(Path(photo).expanduser().resolve(), settings)]
+    else:
+        settings, connection = datasets[name].features, connect(source)
+        photos = fetch(connection, "scorable", dataset=name, boxes="detected")
+        if photos.is_empty():
+            raise AffordexError(f"The dataset {name!r} has no built photos to search.")
+        scorer = load_scorer(source, model, settings)
+        chunks = stored_chunks(source, connection, name, settings, photos, "detected")
+    entry = task_entries(source, [task], keep=False)[task]
+    searched, matches = best_matches(scorer.scorer, entry, chunks, top)
+    return Answer(entry, scorer.name, searched, matches)
+
+
+def settings_for_photos(store: Store, model: str | None, dataset: Dataset | None) -> FeatureSettings:
+    """How to look at a photo that no dataset has: as the model was trained, else as the dataset was built."""
+    trained = listed(store, Model).get(model or "")
+    if trained and trained.features:
+        return trained.features
+    return dataset.features if dataset and dataset.features.detector != IMPORTED else choose_settings()
+
+
+def best_matches(scorer: Scorer, entry: TaskEntry, chunks: Iterable[Chunk], top: int) -> tuple[int, list[Match]]:
+    """How many photos there were, and the best of the boxes that the scorer selects in them."""
+    searched, best = 0, []
+    for chunk in chunks:
+        searched += len(chunk.photos)
+        if not len(chunk.candidates):
+            continue
+        scores = scorer.score(chunk.candidates, entry)
+        selected = np.flatnonzero(scores.selected)
+        for index in selected[np.argsort(-scores.score[selected], kind="stable")[:top]].tolist():
+            photo, box = (
+                chunk.photos.row(int(chunk.candidates.photo[index]), named=True),
+                chunk.boxes.row(index, named=True),
+            )
+            place = (box[side] for side in COORDINATES)
+            score = float(scores.score[index])
+            best.append(Match(photo["path"], photo["photo_id"], box["box_id"], *place, score, scores.reason(index)))
+        best = sorted(best, key=lambda match: (-match.score, match.path))[:top]
+    return searched, best
+
+
+def _photo_chunk(path: Path, settings: FeatureSettings) -> Chunk:
+    try:
+        chunk = fresh_chunk([read_photo(path)], recipe_of(settings))
+    except BadPhoto as cause:
+        raise AffordexError(f"{path} cannot be used as a photo: {cause}.") from None
+    return replace(chunk, photos=chunk.photos.with_columns(path=pl.lit(str(path)), photo_id=None))

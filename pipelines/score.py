@@ -1,0 +1,159 @@
+"""The scoring job: a model's predictions on a dataset, for the pairs that are new."""
+
+import functools
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from duckdb import DuckDBPyConnection
+
+from ..domain.errors import AffordexError, UsageError
+from ..domain.ids import fingerprint
+from ..domain.tasks import TaskEntry, task_name
+from ..features.labels.wordings import read_wordings
+from ..queries.connection import connect, fetch
+from ..store.catalogue import Dataset, Run, listed
+from ..store.schemas import PREDICTIONS
+from ..store.tables import Location, Store
+from .candidates import Chunk, stored_chunks
+from .evaluate import task_ap
+from .knowledge import entry_id, task_entries
+from .runs import PAIR, claim_name, pairs_to_score, prediction_rows, publish_run
+from .scorers import NamedScorer, load_scorer, seen_in_training
+from .stages import PLAIN, Stages
+
+Boxes = Literal["detected", "true"]
+
+
+@dataclass(frozen=True)
+class ScoreSummary:
+    run: str
+    dataset: str
+    model: str
+    tasks: int
+    scored: int
+    """Pairs that this call scored."""
+    already_done: int
+    unbuilt: int
+    """Pairs left out because their photo's build is unfinished."""
+    unknown_tasks: tuple[str, ...]
+    task_ap: pl.DataFrame
+    """The run's rows of the view `task_ap`. Empty without labels."""
+    seconds: float
+
+
+def score(
+    dataset: str = "default",
+    *,
+    store: Location = None,
+    model: str | NamedScorer | None = None,
+    run: str | None = None,
+    tasks: Sequence[str] = (),
+    wording: str | Path | None = None,
+    boxes: Boxes = "detected",
+    keep_top: int = 100,
+    replace: bool = False,
+    stages: Stages = PLAIN,
+) -> ScoreSummary:
+    """Scores the dataset's pairs, or every photo for a task that has none, and matches them with the labels."""
+    started, source = time.perf_counter(), Store.open(store)
+    if boxes not in ("detected", "true") or keep_top < 1:
+        raise UsageError("--boxes is detected or true, and --keep-top is 1 or more.")
+    kept = listed(source, Dataset)[dataset]
+    if boxes == "true" and not kept.label_set:
+        raise AffordexError(f"The dataset {dataset!r} has no labels, so it has no true boxes.")
+    words = _wording(dataset, kept, tasks, wording)
+    connection = connect(source)
+    photos = fetch(connection, "scorable", dataset=dataset, boxes=boxes)
+    if photos.is_empty():
+        raise AffordexError(f"The dataset {dataset!r} has no built photos. Build some, or score with --boxes true.")
+    has_photos = photos["image_id"].is_not_null().any()
+    scorer = model if isinstance(model, NamedScorer) else load_scorer(source, model, kept.features, has_photos)
+
+    reworded = {task: text for task, text in words.items() if wording}
+    key = fingerprint(dataset, scorer.key, asdict(kept.features), boxes, keep_top, reworded)
+    name = run or _default_name(source, scorer.name, dataset, boxes, wording)
+    before = claim_name(source, name, key, replace)
+    # A run only grows: tasks that it was asked before are kept up to date.
+    words = {**(before.wording if before else {}), **words}
+    known = stages.call("look up tasks", task_entries, source, list(words.values()), keep=True)
+    entries = {task: known[text] for task, text in words.items()}
+    ids = {task: entry_id(entry) for task, entry in entries.items()}
+    pairs = _pairs(connection, dataset, photos, ids)
+    new, written = stages.call("skip what is done", pairs_to_score, source, key, pairs)
+
+    revision, scored = written + bool(len(new)), 0
+    if len(new):
+        wanted = photos.join(new.group_by("photo_id").agg(tasks="task"), "photo_id")
+        chunks = stored_chunks(source, connection, dataset, kept.features, wanted, boxes)
+        stages.progress("Scoring", 0, len(new))
+        for rows in stages.map("score", functools.partial(score_chunk, scorer, entries, keep_top), chunks):
+            rows = rows.join(new, PAIR).with_columns(run_key=pl.lit(key), revision=revision)
+            stages.call("commit", source.append, PREDICTIONS, rows)
+            scored += len(rows)
+            stages.progress("Scoring", scored, len(new))
+    all_tasks = bool(before and before.all_tasks) or not (tasks or wording)
+    result = Run(key, dataset, scorer.name, scorer.key, kept.features, boxes, keep_top, words, all_tasks, revision, ids)
+    stages.call("match and publish", publish_run, source, name, result, replace)
+    return ScoreSummary(
+        run=name,
+        dataset=dataset,
+        model=scorer.name,
+        tasks=len(words),
+        scored=scored,
+        already_done=len(pairs) - len(new),
+        unbuilt=len(new) - scored,
+        unknown_tasks=tuple(entry.task for entry in entries.values() if not entry.objects),
+        task_ap=stages.call("evaluate", task_ap, source, [name]),
+        seconds=time.perf_counter() - started,
+    )
+
+
+def score_chunk(scorer: NamedScorer, entries: Mapping[str, TaskEntry], keep_top: int, chunk: Chunk) -> pl.DataFrame:
+    """Rows of predictions for the `tasks` of each photo in the chunk."""
+    asked = chunk.photos.select("tasks").with_row_index().explode("tasks").group_by("tasks").agg("index").sort("tasks")
+    # Tasks that are asked of the same photos share what does not depend on the task.
+    part_for: Callable[[tuple[int, ...]], Chunk] = functools.lru_cache(1)(lambda places: chunk.take(np.array(places)))
+    rows = []
+    for task, places in asked.iter_rows():
+        part = chunk if len(places) == len(chunk.photos) else part_for(tuple(places))
+        scores = scorer.scorer.score(part.candidates, entries[task]) if len(part.candidates) else None
+        rows.append(prediction_rows(part, task, scores, keep_top))
+    return pl.concat(rows).join(chunk.photos.select("photo_id", seen_in_training=seen_in_training(scorer)), "photo_id")
+
+
+def _wording(dataset: str, kept: Dataset, tasks: Sequence[str], wording: str | Path | None) -> dict[str, str]:
+    """The tasks to ask, each with the words to ask it in."""
+    names = [task_name(task) for task in tasks]
+    if not wording:
+        if not (names or kept.tasks):
+            raise AffordexError(f"The dataset {dataset!r} has no tasks. Give some with --task, or build with --labels.")
+        return {task: task for task in names or kept.tasks}
+    words = {}
+    for task, text in read_wordings(Path(wording)):
+        if words.setdefault(task, text) != text:
+            raise AffordexError(f"{wording} has two texts for the task {task!r}. A run asks each task in one way.")
+    if missing := [task for task in names if task not in words]:
+        raise AffordexError(f"{wording} has no text for the task {missing[0]!r}.")
+    if kept.label_set and not set(words) & set(kept.tasks):
+        raise AffordexError(f"No task in {wording} is a task of the dataset {dataset!r}: {', '.join(kept.tasks)}.")
+    return {task: words[task] for task in names or words}
+
+
+def _default_name(store: Store, model: str, dataset: str, boxes: str, wording: str | Path | None) -> str:
+    """The model's name, and whatever else is needed to tell the run from the plain one."""
+    name = "-".join([model, *(["true"] if boxes == "true" else []), *([Path(wording).stem] if wording else [])])
+    taken = listed(store, Run).get(name)
+    return f"{name}-{dataset}" if taken and taken.dataset != dataset else name
+
+
+def _pairs(connection: DuckDBPyConnection, dataset: str, photos: pl.DataFrame, ids: Mapping[str, str]) -> pl.DataFrame:
+    """task, photo_id, entry_id and basis of each pair to answer."""
+    tasks = pl.DataFrame(list(ids.items()), schema=["task", "entry_id"], orient="row")
+    judged = fetch(connection, "pairs", dataset=dataset).join(tasks, "task")
+    unjudged = tasks.join(judged, "task", "anti").join(photos.select("photo_id"), how="cross")
+    return pl.concat([judged, unjudged.select(judged.columns)]).join(photos.select("photo_id", "basis"), "photo_id")

@@ -1,0 +1,30 @@
+"""Runs a user's SQL over a store's views."""
+
+from collections.abc import Iterator
+
+import duckdb
+import polars as pl
+
+from ..domain.errors import AffordexError, UsageError
+from ..queries import connect
+from ..store.tables import Location
+
+ROWS_AT_ONCE = 20_000
+
+
+def sql(query: str, store: Location = None) -> Iterator[pl.DataFrame]:
+    """The result in pieces, so that it may be larger than memory. There is always one, perhaps without rows."""
+    connection = connect(store)
+    try:
+        if not connection.extract_statements(query):
+            raise UsageError("The query is empty. Try: affordex sql 'show tables'")
+        reader = connection.execute(query).to_arrow_reader(ROWS_AT_ONCE)
+        empty = True
+        for batch in reader:
+            empty = False
+            yield pl.DataFrame(batch)
+        if empty:
+            yield pl.DataFrame(reader.schema.empty_table())
+    # An error in a later piece comes through Arrow, as an OSError.
+    except (duckdb.Error, OSError) as error:
+        raise AffordexError(str(error)) from None

@@ -1,0 +1,1 @@
+select * exclude (chunk) from candidates where chunk = $chunk

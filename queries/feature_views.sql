@@ -1,0 +1,74 @@
+create view proposals as
+select
+    detector, image_id, unnest(box_id) as box_id, generate_subscripts(box_id, 1) as rank,
+    unnest(x) as x, unnest(y) as y, unnest(w) as w, unnest(h) as h,
+    unnest(class) as class, unnest(confidence) as confidence, variant
+from stored.proposals;
+
+-- Each photo with the one row of proposals that its dataset uses. Features that --exact made again are `redone`.
+create view steps.detected_photos as
+select
+    dataset, photo_id, photos.image_id,
+    least(max_boxes, len(list_filter(confidence, lambda c: c >= min_confidence))) as chosen,
+    p.box_id, p.x, p.y, p.w, p.h, p.class, p.confidence
+from photos
+join steps.datasets using (dataset)
+join stored.proposals as p on p.detector = datasets.detector and p.image_id = photos.image_id
+where if(exact, variant in ('exact', 'imported'), not redone);
+
+create view steps.detected_boxes as
+select
+    dataset, photo_id, image_id, unnest(box_id[:chosen]) as box_id, 'detected' as source,
+    unnest(x[:chosen])::double as x, unnest(y[:chosen])::double as y,
+    unnest(w[:chosen])::double as w, unnest(h[:chosen])::double as h,
+    unnest(class[:chosen]) as class, unnest(confidence[:chosen])::double as confidence,
+    unnest(range(1, chosen + 1)) as rank
+from steps.detected_photos;
+
+-- A box that several tasks judge is one box, clipped to its photo.
+create view steps.true_boxes as
+select
+    dataset, photo_id, image_id, box_id, 'true' as source,
+    greatest(l.x, 0) as x, greatest(l.y, 0) as y,
+    greatest(if(l.x + l.w > width, width - l.x, l.w) + least(l.x, 0), 0) as w,
+    greatest(if(l.y + l.h > height, height - l.y, l.h) + least(l.y, 0), 0) as h,
+    class, 1::double as confidence, null::bigint as rank
+from (
+    select dataset, photo_id, box_id, min(x) as x, min(y) as y, min(w) as w, min(h) as h, min(class) as class
+    from labels
+    where not iscrowd
+    group by all
+) as l
+join photos using (dataset, photo_id);
+
+create view steps.photo_boxes as
+select
+    dataset, photo_id, image_id, 0::bigint as box_id, 'photo' as source,
+    0::double as x, 0::double as y, width::double as w, height::double as h,
+    null::varchar as class, null::double as confidence, null::bigint as rank
+from photos
+where image_id is not null;
+
+create view boxes as
+from steps.detected_boxes
+union all
+from steps.true_boxes
+union all
+from steps.photo_boxes;
+
+create view steps.current_embeddings as
+select *
+from stored.embeddings as e
+where not exists (
+    select 1
+    from stored.embeddings as r
+    where r.redone and (r.encoder, r.image_id, r.box_id, false) = (e.encoder, e.image_id, e.box_id, e.redone)
+);
+
+create view embeddings as
+select encoder, image_id, box_id, vector, scale, shift, variant
+from steps.current_embeddings;
+
+create view hypervectors as
+select encoder, image_id, box_id, bits
+from steps.current_embeddings;

@@ -1,0 +1,31 @@
+create view pairs as
+select dataset, unnest(judged.tasks) as task, photo_id
+from stored.judged
+join steps.datasets using (label_set);
+
+create view labels as
+select dataset, labels.* exclude (label_set)
+from stored.labels
+join steps.datasets using (label_set);
+
+create view categories as
+select dataset, unnest(from_json(
+    entry -> '$.categories', '[{"task": "varchar", "name": "varchar", "source_id": "varchar"}]'
+), recursive := true)
+from steps.datasets
+join steps.entries on kind = 'label_set' and entries.name = label_set;
+
+-- The user's own entry for a task comes first, then an LLM's, then the bank's.
+create view steps.current_task_entries as
+select *
+from stored.task_entries
+qualify row_number() over (partition by task order by source = 'user' desc, source <> 'bank' desc, revision desc) = 1;
+
+create view attributes as
+select
+    task, 'object' as kind, unnest(objects) as text, generate_subscripts(objects, 1) as rank, source,
+    unnest(weights) as weight
+from steps.current_task_entries
+union all
+select task, 'attribute', unnest(attributes), generate_subscripts(attributes, 1), source, null
+from steps.current_task_entries;

@@ -1,0 +1,1 @@
+select task, photo_id from pairs where dataset = $dataset

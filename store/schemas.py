@@ -1,0 +1,171 @@
+"""The tables of a store. Rows are only ever appended; docs/store.md describes each column."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+FORMAT_VERSION = 1
+
+TIME = pl.Datetime("us", "UTC")
+XYWH = ("x", "y", "w", "h")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    key: tuple[str, ...]
+    """Most selective column first."""
+    schema: pl.Schema
+    grouped: bool = False
+    """Many rows share a key, and are written in one commit."""
+    row_group: int = 122_880
+
+
+def _texts(*names: str) -> dict[str, type[pl.String]]:
+    return dict.fromkeys(names, pl.String)
+
+
+CATALOGUE = Table(
+    "catalogue",
+    ("name", "kind", "revision"),
+    pl.Schema({**_texts("kind", "name"), "revision": pl.Int32, "entry": pl.String, "created_at": TIME}),
+)
+PHOTOS = Table(
+    "photos",
+    ("photo_id", "revision"),
+    pl.Schema(
+        {
+            **_texts("dataset", "photo_id"),
+            "revision": pl.Int32,
+            **_texts("file_name", "source_id", "path", "image_id"),
+            **dict.fromkeys(("size", "mtime_ns"), pl.Int64),
+            **dict.fromkeys(("width", "height"), pl.Int32),
+            "labelled": pl.Boolean,
+            **_texts("stage", "message"),
+            **dict.fromkeys(("added_at", "updated_at"), TIME),
+        }
+    ),
+)
+PROPOSALS = Table(
+    "proposals",
+    ("image_id", "detector", "redone"),
+    pl.Schema(
+        {
+            **_texts("detector", "image_id"),
+            "redone": pl.Boolean,
+            "variant": pl.String,
+            "box_id": pl.List(pl.Int64),
+            **dict.fromkeys(XYWH, pl.List(pl.Float32)),
+            "class": pl.List(pl.String),
+            "confidence": pl.List(pl.Float32),
+        }
+    ),
+)
+EMBEDDINGS = Table(
+    "embeddings",
+    ("image_id", "encoder", "box_id", "redone"),
+    pl.Schema(
+        {
+            **_texts("encoder", "image_id"),
+            "box_id": pl.Int64,
+            "redone": pl.Boolean,
+            "variant": pl.String,
+            "vector": pl.List(pl.Float32),
+            **dict.fromkeys(("scale", "shift"), pl.Float32),
+            "bits": pl.Binary,
+        }
+    ),
+    row_group=8192,
+)
+PROJECTIONS = Table(
+    "projections", ("encoder",), pl.Schema({"encoder": pl.String, "dimensions": pl.Int32, "signs": pl.Binary})
+)
+TASK_ENTRIES = Table(
+    "task_entries",
+    ("task", "revision"),
+    pl.Schema(
+        {
+            "task": pl.String,
+            "revision": pl.Int32,
+            **_texts("entry_id", "source", "origin"),
+            "objects": pl.List(pl.String),
+            "weights": pl.List(pl.Float64),
+            "attributes": pl.List(pl.String),
+            "created_at": TIME,
+        }
+    ),
+)
+JUDGED = Table(
+    "judged", ("label_set",), pl.Schema({**_texts("label_set", "photo_id"), "tasks": pl.List(pl.String)}), grouped=True
+)
+LABELS = Table(
+    "labels",
+    ("label_set",),
+    pl.Schema(
+        {
+            **_texts("label_set", "task", "photo_id"),
+            **dict.fromkeys(("label_id", "box_id"), pl.Int64),
+            **dict.fromkeys(XYWH, pl.Float64),
+            "class": pl.String,
+            **dict.fromkeys(("preferred", "iscrowd"), pl.Boolean),
+            "area": pl.Float64,
+            "source_id": pl.String,
+        }
+    ),
+    grouped=True,
+)
+PREDICTIONS = Table(
+    "predictions",
+    ("photo_id", "run_key", "task", "attempt"),
+    pl.Schema(
+        {
+            **_texts("run_key", "task", "photo_id"),
+            **dict.fromkeys(("attempt", "revision"), pl.Int32),
+            **_texts("basis", "entry_id"),
+            "seen_in_training": pl.Boolean,
+            "box_id": pl.List(pl.Int64),
+            **dict.fromkeys(XYWH, pl.List(pl.Float64)),
+            "class": pl.List(pl.String),
+            "score": pl.List(pl.Float64),
+            "selected": pl.List(pl.Boolean),
+        }
+    ),
+)
+MATCHES = Table(
+    "matches",
+    ("match_set",),
+    pl.Schema(
+        {
+            **_texts("match_set", "task", "photo_id"),
+            **dict.fromkeys(("box_id", "label_id"), pl.Int64),
+            "score": pl.Float64,
+            "selected": pl.Boolean,
+            "class": pl.String,
+            **dict.fromkeys(("area", "iou"), pl.Float64),
+            "outcome": pl.String,
+            **dict.fromkeys(("tie_order", "hits", "ignored"), pl.Int64),
+            "positive_photo": pl.Boolean,
+        }
+    ),
+    grouped=True,
+)
+WEIGHTS = Table(
+    "weights",
+    ("model_key",),
+    pl.Schema({"model_key": pl.String, "safetensors": pl.Binary, "trained_on": pl.List(pl.String)}),
+)
+
+# The catalogue comes first: a reader that opens the tables in this order finds all that it names.
+TABLES = (
+    CATALOGUE,
+    PHOTOS,
+    PROPOSALS,
+    EMBEDDINGS,
+    PROJECTIONS,
+    TASK_ENTRIES,
+    JUDGED,
+    LABELS,
+    PREDICTIONS,
+    MATCHES,
+    WEIGHTS,
+)
