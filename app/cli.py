@@ -1,6 +1,8 @@
 """The `affordex` command."""
 
+import importlib
 import logging
+import pkgutil
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -8,13 +10,15 @@ from typing import Annotated
 import typer
 
 from ..domain.errors import AffordexError, UsageError
-from .commands import build, demo, evaluate, find, score, sql, status
-
-COMMANDS = (demo.demo, build.build, find.find, score.score, evaluate.evaluate, sql.sql, status.status)
+from . import commands
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in COMMANDS:
-    app.command()(command)
+for module in pkgutil.iter_modules(commands.__path__):
+    command = getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name)
+    if isinstance(command, typer.Typer):
+        app.add_typer(command, name=module.name)
+    else:
+        app.command()(command)
 
 
 def _show_version(asked: bool) -> None:

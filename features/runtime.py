@@ -79,7 +79,7 @@ def image_runner(network: Network, exact: bool) -> Runner:
 
 @functools.cache
 def text_runner(network: Network) -> Runner:
-    """Text runs compiled and in float32 everywhere, so that a query needs no torch and means the same on any machine."""
+    """Text always runs compiled and in float32, so a query needs no torch and means the same on any machine."""
     return _compiled_runner(network, full_precision=True)
 
 

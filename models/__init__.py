@@ -10,7 +10,7 @@ from .scorer import Scorer
 from .training import Trainable
 
 BUILT_IN = {"clip": "clip:ClipScorer", "zero-shot": "zero_shot:ZeroShot"}
-TRAINABLE: dict[str, str] = {}
+TRAINABLE = {"context": "context", "taskclip": "taskclip"}
 
 
 def built_in(name: str, encoders: Sequence[Encoder]) -> Scorer:

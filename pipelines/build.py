@@ -62,6 +62,7 @@ def build(
     min_confidence: float | None = None,
     exact: bool | None = None,
     retry_failed: bool = False,
+    llm: str | None = None,
     stages: Stages = PLAIN,
 ) -> BuildSummary:
     """Adds photos, labels and tasks to a dataset, and makes every feature that it lacks.
@@ -88,7 +89,9 @@ def build(
     if (not kept or settings != kept.features) and any(entry.image_id for entry in entries.by_id.values()):
         stages.call("load models", recipe_of(settings).load)
     names += imported.categories["task"].to_list() if imported else []
-    known = stages.call("look up tasks", task_entries, target, [*(kept.tasks if kept else ()), *names], keep=True)
+    known = stages.call(
+        "look up tasks", task_entries, target, [*(kept.tasks if kept else ()), *names], keep=True, llm=llm
+    )
 
     entries.commit()
     if proposals is not None:

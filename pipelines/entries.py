@@ -167,7 +167,7 @@ class Entries:
         for entry in self.by_id.values():
             paths = entry.path and arrivals.get(entry.image_id or (Path(entry.path).name, entry.size))
             if entry.path and paths and not os.path.lexists(entry.path):
-                likeness = (len(os.path.commonprefix([path[::-1], entry.path[::-1]])) for path in paths)
+                likeness = (_shared_ending(path, entry.path) for path in paths)
                 candidates += [(-shared, path, entry.photo_id) for shared, path in zip(likeness, paths, strict=True)]
         ids, taken = {}, set()
         for _, path, photo_id in sorted(candidates):
@@ -217,6 +217,11 @@ def only_one(name: str, places: Sequence[str]) -> str | None:
 
 def _ends_in(path: str, name: str) -> bool:
     return path == name or path.endswith(f"/{name}")
+
+
+def _shared_ending(a: str, b: str) -> int:
+    pairs = zip(reversed(a.split("/")), reversed(b.split("/")), strict=False)
+    return sum(1 for _ in itertools.takewhile(lambda names: names[0] == names[1], pairs))
 
 
 def _read(files: Sequence[PhotoFile], stages: Stages) -> list[Content]:

@@ -54,6 +54,7 @@ def find(
     photo: str | Path | None = None,
     model: str | None = None,
     top: int = 10,
+    llm: str | None = None,
 ) -> Answer:
     """Searches `dataset`, or the one `photo`, which needs no store. Without either: `default`, or the only dataset."""
     task = task_name(text)
@@ -75,7 +76,7 @@ def find(
             raise AffordexError(f"The dataset {name!r} has no built photos to search.")
         scorer = load_scorer(source, model, settings)
         chunks = stored_chunks(source, connection, name, settings, photos, "detected")
-    entry = task_entries(source, [task], keep=False)[task]
+    entry = task_entries(source, [task], keep=False, llm=llm)[task]
     searched, matches = best_matches(scorer.scorer, entry, chunks, top)
     return Answer(entry, scorer.name, searched, matches)
 

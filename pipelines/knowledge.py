@@ -12,7 +12,7 @@ from ..store.schemas import TASK_ENTRIES
 from ..store.tables import Store, now
 
 
-def task_entries(store: Store, tasks: Sequence[str], keep: bool) -> dict[str, TaskEntry]:
+def task_entries(store: Store, tasks: Sequence[str], keep: bool, llm: str | None = None) -> dict[str, TaskEntry]:
     """An entry for each task. With `keep`, those that were looked up now are stored."""
     tasks = list(dict.fromkeys(tasks))
     entries = _stored(store, tasks)

@@ -57,6 +57,7 @@ def score(
     boxes: Boxes = "detected",
     keep_top: int = 100,
     replace: bool = False,
+    llm: str | None = None,
     stages: Stages = PLAIN,
 ) -> ScoreSummary:
     """Scores the dataset's pairs, or every photo for a task that has none, and matches them with the labels."""
@@ -80,7 +81,7 @@ def score(
     before = claim_name(source, name, key, replace)
     # A run only grows: tasks that it was asked before are kept up to date.
     words = {**(before.wording if before else {}), **words}
-    known = stages.call("look up tasks", task_entries, source, list(words.values()), keep=True)
+    known = stages.call("look up tasks", task_entries, source, list(words.values()), keep=True, llm=llm)
     entries = {task: known[text] for task, text in words.items()}
     ids = {task: entry_id(entry) for task, entry in entries.items()}
     pairs = _pairs(connection, dataset, photos, ids)

@@ -18,7 +18,7 @@ def sql(query: str, store: Location = None) -> Iterator[pl.DataFrame]:
     try:
         if not connection.extract_statements(query):
             raise UsageError("The query is empty. Try: affordex sql 'show tables'")
-        reader = connection.execute(query).to_arrow_reader(ROWS_AT_ONCE)
+        reader = connection.sql(query).to_arrow_reader(ROWS_AT_ONCE)
         empty = True
         for batch in reader:
             empty = False

@@ -36,7 +36,7 @@ def fetch(connection: duckdb.DuckDBPyConnection, query: str, /, **parameters: ob
     for name, frame in frames.items():
         connection.register(name, frame.to_arrow())
     values = {name: value for name, value in parameters.items() if name not in frames}
-    return pl.DataFrame(connection.execute(statement(query), values).to_arrow_table())
+    return pl.DataFrame(connection.sql(statement(query), params=values).to_arrow_table())
 
 
 @functools.cache

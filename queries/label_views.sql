@@ -29,3 +29,5 @@ from steps.current_task_entries
 union all
 select task, 'attribute', unnest(attributes), generate_subscripts(attributes, 1), source, null
 from steps.current_task_entries;
+
+create view llm_replies as from stored.llm_replies;

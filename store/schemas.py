@@ -95,6 +95,11 @@ TASK_ENTRIES = Table(
         }
     ),
 )
+LLM_REPLIES = Table(
+    "llm_replies",
+    ("request_id",),
+    pl.Schema({**_texts("request_id", "model", "step", "task", "prompt", "reply"), "created_at": TIME}),
+)
 JUDGED = Table(
     "judged", ("label_set",), pl.Schema({**_texts("label_set", "photo_id"), "tasks": pl.List(pl.String)}), grouped=True
 )
@@ -163,6 +168,7 @@ TABLES = (
     EMBEDDINGS,
     PROJECTIONS,
     TASK_ENTRIES,
+    LLM_REPLIES,
     JUDGED,
     LABELS,
     PREDICTIONS,

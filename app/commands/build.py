@@ -32,6 +32,7 @@ def build(
     min_confidence: Annotated[float | None, Option(metavar="C", help="Leave out less confident boxes.")] = None,
     exact: Annotated[bool | None, Option(help="Run the models as their libraries do, which is slower.")] = None,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed photos again, even if unchanged.")] = False,
+    llm: options.Llm = None,
     store: options.Store = None,
 ) -> None:
     """Turn photos and labels into features. What is done is skipped, and a dataset keeps its settings."""
@@ -51,6 +52,7 @@ def build(
         min_confidence=min_confidence,
         exact=exact,
         retry_failed=retry_failed,
+        llm=llm,
         stages=ShownStages(),
     )
     show_summary(summary)

@@ -22,6 +22,7 @@ def find(
     top: Annotated[int, Option(metavar="N", help="Show at most this many.")] = 10,
     as_json: Annotated[bool, Option("--json", help="Print one JSON array.")] = False,
     out: Annotated[Path | None, Option(metavar="PICTURE", help="Save the photos with their boxes drawn.")] = None,
+    llm: options.Llm = None,
     store: options.Store = None,
 ) -> None:
     """Find the objects that suit a task, best first."""
@@ -30,7 +31,7 @@ def find(
 
     if out:
         check_picture_path(out)
-    answer = run(text, store=store, dataset=dataset, photo=photo, model=model, top=top)
+    answer = run(text, store=store, dataset=dataset, photo=photo, model=model, top=top, llm=llm)
     if as_json:
         rows = [
             {"rank": rank, "task": answer.entry.task, **asdict(match)} for rank, match in enumerate(answer.matches, 1)

@@ -24,6 +24,7 @@ def score(
     ] = "detected",
     keep_top: Annotated[int, Option(metavar="N", help="Predictions to keep for each task and photo.")] = 100,
     replace: options.Replace = False,
+    llm: options.Llm = None,
     store: options.Store = None,
 ) -> None:
     """Score a dataset's tasks as a run, and evaluate it where there are labels. Only what is new is scored."""
@@ -40,6 +41,7 @@ def score(
         boxes=boxes,
         keep_top=keep_top,
         replace=replace,
+        llm=llm,
         stages=ShownStages(),
     )
     say(
