@@ -16,3 +16,4 @@ Replace = Annotated[bool, Option("--replace", help="Take the name over from one 
 Llm = Annotated[
     str | None, Option("--llm", metavar="MODEL", help="Ask this LLM about tasks that are new. Default: AFFORDEX_LLM.")
 ]
+Depth = Annotated[bool, Option("--depth", help="The files are depth maps: 16-bit PNG or float .npy, in any unit.")]

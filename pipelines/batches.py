@@ -9,7 +9,8 @@ import polars as pl
 
 from ..features.extract import Known, extract
 from ..features.hypervectors import packed_projection
-from ..features.photos import BadPhoto, Photo, read_photo
+from ..features.inputs import InputKind, input_kind
+from ..features.photos import BadPhoto, Photo
 from ..queries.connection import connect, fetch
 from ..store.catalogue import FeatureSettings
 from ..store.schemas import EMBEDDINGS, PROJECTIONS, PROPOSALS
@@ -101,7 +102,7 @@ def _decoded(batch: Batch, built: Built) -> Iterator[list[Photo]]:
     def next_group() -> list[Photo]:
         group, pixels = [], 0
         for image_id, paths in waiting:
-            if photo := _read(image_id, paths, built):
+            if photo := _read(input_kind(batch.settings.depth), image_id, paths, built):
                 group.append(photo)
                 pixels += photo.image.width * photo.image.height
             if pixels >= PIXELS_AT_ONCE:
@@ -115,10 +116,10 @@ def _decoded(batch: Batch, built: Built) -> Iterator[list[Photo]]:
             yield group
 
 
-def _read(image_id: str, paths: list[str], built: Built) -> Photo | None:
+def _read(kind: InputKind, image_id: str, paths: list[str], built: Built) -> Photo | None:
     for path in map(Path, paths):
         try:
-            if path.exists() and (photo := read_photo(path)).image_id == image_id:
+            if path.exists() and (photo := kind.read(path)).image_id == image_id:
                 return photo
         except BadPhoto as cause:
             built.failed[image_id] = str(cause)

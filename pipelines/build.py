@@ -11,6 +11,7 @@ import polars as pl
 from ..domain.errors import AffordexError, UsageError
 from ..domain.tasks import task_name
 from ..features.folders import list_photos
+from ..features.inputs import InputKind, input_kind
 from ..features.labels import read_labels
 from ..features.labels.tables import Labels
 from ..queries.connection import connect, fetch
@@ -61,6 +62,7 @@ def build(
     max_boxes: int | None = None,
     min_confidence: float | None = None,
     exact: bool | None = None,
+    depth: bool = False,
     retry_failed: bool = False,
     llm: str | None = None,
     stages: Stages = PLAIN,
@@ -79,10 +81,14 @@ def build(
     if results and not results.is_file():
         raise AffordexError(f"There is no file {results}.")
     names = [task_name(task) for task in tasks]
-    settings = choose_settings(kept and kept.features, detector, results, encoders, max_boxes, min_confidence, exact)
+    settings = choose_settings(
+        kept and kept.features, detector, results, encoders, max_boxes, min_confidence, exact, depth
+    )
 
     entries = Entries(target, dataset)
-    taken, imported = stages.call("list photos and labels", _take, entries, folder, labels, retry_failed, stages)
+    taken, imported = stages.call(
+        "list photos and labels", _take, entries, folder, labels, input_kind(settings.depth), retry_failed, stages
+    )
     proposals = _imported(target, kept, results, settings, entries, imported) if results else None
     if settings.detector == IMPORTED and not results:
         require_proposals(target, settings.detector_id, entries.by_id.values())
@@ -131,21 +137,26 @@ def build(
 
 
 def _take(
-    entries: Entries, folder: Path | None, labels: str | Path | None, retry_failed: bool, stages: Stages
+    entries: Entries,
+    folder: Path | None,
+    labels: str | Path | None,
+    kind: InputKind,
+    retry_failed: bool,
+    stages: Stages,
 ) -> tuple[list[str], Labels | None]:
     """The `photo_id`s that this build is about, and its labels."""
-    files = list_photos(folder) if folder else []
+    files = list_photos(folder, kind.suffixes) if folder else []
     if not labels:
         if not folder and retry_failed:
             files = [list_photos(Path(path))[0] for path in entries.failed_paths()]
-        ids = entries.take_files(files, retry_failed, stages)
+        ids = entries.take_files(files, kind, retry_failed, stages)
         return list(ids.values() if folder else entries.by_id), None
     imported = read_labels(labels, folder)
     named = files_named(imported.photos["file_name"].to_list(), files) if folder else {}
     if folder and not named and len(imported.photos):
         example = imported.photos["file_name"][0]
         raise AffordexError(f"None of the photos that the labels name, such as {example}, is under {folder}.")
-    ids = entries.take_files(list(named.values()), retry_failed, stages)
+    ids = entries.take_files(list(named.values()), kind, retry_failed, stages)
     imported = tie_to_entries(imported, entries, {name: ids[file.path] for name, file in named.items()})
     return imported.photos["photo_id"].to_list(), imported
 

@@ -15,7 +15,8 @@ import polars as pl
 from ..domain.errors import AffordexError
 from ..domain.ids import fingerprint
 from ..features.folders import PhotoFile
-from ..features.photos import BadPhoto, identify
+from ..features.inputs import InputKind
+from ..features.photos import BadPhoto
 from ..store.schemas import PHOTOS
 from ..store.tables import Store, now
 from .stages import Stages
@@ -78,7 +79,9 @@ class Entries:
         self.by_id = {row[1]: PhotoEntry(*row) for row in self._stored.drop("added_at", "updated_at").iter_rows()}
         self._changed: set[str] = set()
 
-    def take_files(self, files: Sequence[PhotoFile], retry_failed: bool, stages: Stages) -> dict[str, str]:
+    def take_files(
+        self, files: Sequence[PhotoFile], kind: InputKind, retry_failed: bool, stages: Stages
+    ) -> dict[str, str]:
         """Each file's `photo_id`, by path. Only files that are new or changed are read."""
         by_path = {entry.path: entry for entry in self.by_id.values() if entry.path}
         ids, unread = {}, []
@@ -89,7 +92,7 @@ class Entries:
             same = entry and (entry.size, entry.mtime_ns) == (file.size, file.mtime_ns)
             if not same or (retry_failed and entry and entry.message):
                 unread.append(file)
-        contents = _read(unread, stages)
+        contents = _read(unread, kind, stages)
         new = [(file, content) for file, content in zip(unread, contents, strict=True) if file.path not in ids]
         if new:
             ids |= self._moved(new)
@@ -224,10 +227,10 @@ def _shared_ending(a: str, b: str) -> int:
     return sum(1 for _ in itertools.takewhile(lambda names: names[0] == names[1], pairs))
 
 
-def _read(files: Sequence[PhotoFile], stages: Stages) -> list[Content]:
+def _read(files: Sequence[PhotoFile], kind: InputKind, stages: Stages) -> list[Content]:
     def read(file: PhotoFile) -> Content:
         try:
-            return Content(*identify(Path(file.path)))
+            return Content(*kind.identify(Path(file.path)))
         except BadPhoto as cause:
             return Content(message=str(cause))
 

@@ -10,14 +10,15 @@ import polars as pl
 from ..domain.boxes import COORDINATES
 from ..domain.errors import AffordexError, UsageError
 from ..domain.tasks import TaskEntry, task_name
-from ..features.photos import BadPhoto, read_photo
+from ..features.inputs import input_kind
+from ..features.photos import BadPhoto
 from ..models.scorer import Scorer
 from ..queries.connection import connect, fetch
 from ..store.catalogue import Dataset, FeatureSettings, Model, listed
 from ..store.tables import Location, Store
 from .candidates import Chunk, fresh_chunk, stored_chunks
 from .knowledge import task_entries
-from .scorers import load_scorer
+from .scorers import NamedScorer, load_scorer
 from .settings import IMPORTED, choose_settings, recipe_of
 
 
@@ -44,6 +45,8 @@ class Answer:
     """How many were searched."""
     matches: list[Match]
     """Best first. Empty when nothing suits."""
+    depth: bool = False
+    """The photos are depth maps."""
 
 
 def find(
@@ -52,8 +55,9 @@ def find(
     store: Location = None,
     dataset: str | None = None,
     photo: str | Path | None = None,
-    model: str | None = None,
+    model: str | NamedScorer | None = None,
     top: int = 10,
+    depth: bool = False,
     llm: str | None = None,
 ) -> Answer:
     """Searches `dataset`, or the one `photo`, which needs no store. Without either: `default`, or the only dataset."""
@@ -66,7 +70,8 @@ def find(
     datasets = listed(source, Dataset)
     name = dataset or (next(iter(datasets.entries)) if len(datasets.entries) == 1 else "default")
     if photo:
-        settings = settings_for_photos(source, model, datasets.get(name))
+        settings = settings_for_photos(source, model if isinstance(model, str) else None, datasets.get(name))
+        settings = replace(settings, depth=depth or settings.depth)
         scorer = load_scorer(source, model, settings)
         chunks = [_photo_chunk(Path(photo).expanduser().resolve(), settings)]
     else:
@@ -78,7 +83,7 @@ def find(
         chunks = stored_chunks(source, connection, name, settings, photos, "detected")
     entry = task_entries(source, [task], keep=False, llm=llm)[task]
     searched, matches = best_matches(scorer.scorer, entry, chunks, top)
-    return Answer(entry, scorer.name, searched, matches)
+    return Answer(entry, scorer.name, searched, matches, settings.depth)
 
 
 def settings_for_photos(store: Store, model: str | None, dataset: Dataset | None) -> FeatureSettings:
@@ -112,7 +117,7 @@ def best_matches(scorer: Scorer, entry: TaskEntry, chunks: Iterable[Chunk], top:
 
 def _photo_chunk(path: Path, settings: FeatureSettings) -> Chunk:
     try:
-        chunk = fresh_chunk([read_photo(path)], recipe_of(settings))
+        chunk = fresh_chunk([input_kind(settings.depth).read(path)], recipe_of(settings))
     except BadPhoto as cause:
         raise AffordexError(f"{path} cannot be used as a photo: {cause}.") from None
     return replace(chunk, photos=chunk.photos.with_columns(path=pl.lit(str(path)), photo_id=None))

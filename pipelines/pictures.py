@@ -7,7 +7,8 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from ..domain.errors import AffordexError, UsageError
-from ..features.photos import BadPhoto, read_photo
+from ..features.inputs import input_kind
+from ..features.photos import BadPhoto
 from .find import Match
 
 TILE = 640
@@ -21,7 +22,9 @@ def check_picture_path(out: Path) -> None:
         raise UsageError(f"A picture's name ends in .png, .jpg or .webp, and {out} does not.")
 
 
-def save_picture(matches: Sequence[Match], out: Path, captions: Sequence[str] | None = None) -> None:
+def save_picture(
+    matches: Sequence[Match], out: Path, captions: Sequence[str] | None = None, depth: bool = False
+) -> None:
     """One picture of the best photos, side by side. A box is captioned with its rank and score, unless told."""
     check_picture_path(out)
     captions = captions or [f"{rank}: {match.score:.2f}" for rank, match in enumerate(matches, 1)]
@@ -30,7 +33,7 @@ def save_picture(matches: Sequence[Match], out: Path, captions: Sequence[str] | 
         raise AffordexError(f"{out} is one of the photos. Choose another name for the picture.")
     side = TILE * 2 if len(paths) == 1 else TILE
     captioned = list(zip(matches, captions, strict=True))
-    tiles = [_tile(path, [pair for pair in captioned if pair[0].path == path], side) for path in paths]
+    tiles = [_tile(path, [pair for pair in captioned if pair[0].path == path], side, depth) for path in paths]
     columns = len(tiles) if len(tiles) <= 3 else math.ceil(math.sqrt(len(tiles)))
     width, height = (max(tile.size[axis] for tile in tiles) + GAP for axis in (0, 1))
     sheet = Image.new("RGB", (columns * width - GAP, math.ceil(len(tiles) / columns) * height - GAP), PAPER)
@@ -46,9 +49,9 @@ def save_picture(matches: Sequence[Match], out: Path, captions: Sequence[str] | 
         raise AffordexError(f"Could not write {out}: {error.strerror}.") from None
 
 
-def _tile(path: str, captioned: Sequence[tuple[Match, str]], side: int) -> Image.Image:
+def _tile(path: str, captioned: Sequence[tuple[Match, str]], side: int, depth: bool) -> Image.Image:
     try:
-        photo = read_photo(Path(path))
+        photo = input_kind(depth).read(Path(path))
     except BadPhoto as cause:
         raise AffordexError(f"Could not draw on {path}: {cause}. If its folder moved, build it again.") from None
     tile = ImageOps.contain(photo.image, (side, side))

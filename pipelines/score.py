@@ -73,7 +73,7 @@ def score(
     if photos.is_empty():
         raise AffordexError(f"The dataset {dataset!r} has no built photos. Build some, or score with --boxes true.")
     has_photos = photos["image_id"].is_not_null().any()
-    scorer = model if isinstance(model, NamedScorer) else load_scorer(source, model, kept.features, has_photos)
+    scorer = load_scorer(source, model, kept.features, has_photos)
 
     reworded = {task: text for task, text in words.items() if wording}
     key = fingerprint(dataset, scorer.key, asdict(kept.features), boxes, keep_top, reworded)

@@ -35,8 +35,12 @@ class NamedScorer:
     """The `training_names` of the photos that it learned from."""
 
 
-def load_scorer(store: Store, name: str | None, settings: FeatureSettings, photos: bool = True) -> NamedScorer:
+def load_scorer(
+    store: Store, name: str | NamedScorer | None, settings: FeatureSettings, photos: bool = True
+) -> NamedScorer:
     """`photos` says whether the dataset has any, or labels alone."""
+    if isinstance(name, NamedScorer):
+        return name
     name = name or DEFAULT_MODEL
     if name in BUILT_IN:
         key = fingerprint(name, version("affordex"), bank_id())
@@ -65,6 +69,9 @@ def require_same_features(whose: str, needed: FeatureSettings, other: str, offer
     if lacking := [encoder.name for encoder in needed.encoders if encoder.id not in {e.id for e in offered.encoders}]:
         flags = " ".join(f"--encoder {encoder.name}" for encoder in needed.encoders)
         raise AffordexError(f"{whose} uses the encoder {lacking[0]}, which {other} lacks. Build it with {flags}.")
+    if needed.depth != offered.depth:
+        kinds = ("colour photos", "depth maps")
+        raise AffordexError(f"{whose} is for {kinds[needed.depth]}, and {other} has {kinds[offered.depth]}.")
     if needed.detector_id != offered.detector_id:
         raise AffordexError(
             f"{whose} uses the detector {needed.detector_id}, and {other} has {offered.detector_id}. "

@@ -43,6 +43,7 @@ def choose_settings(
     max_boxes: int | None = None,
     min_confidence: float | None = None,
     exact: bool | None = None,
+    depth: bool = False,
 ) -> FeatureSettings:
     """What is given, else what the dataset has kept, else the defaults."""
     if detector and detections:
@@ -51,6 +52,8 @@ def choose_settings(
         raise UsageError(f"--max-boxes is from 1 to {KEPT_BOXES}.")
     if min_confidence is not None and not 0 <= min_confidence <= 1:
         raise UsageError("--min-confidence is from 0 to 1.")
+    if depth and kept and not kept.depth:
+        raise UsageError("This dataset holds colour photos. Give depth maps a dataset of their own, with --dataset.")
     before = _detector(kept) if kept else detector_named(DEFAULT_DETECTOR)
     chosen = detector_named(detector) if detector else before
     if detections:
@@ -68,6 +71,7 @@ def choose_settings(
         max_boxes or (kept.max_boxes if kept else KEPT_BOXES),
         float(chosen.min_confidence if min_confidence is None else min_confidence),
         bool(kept and kept.exact) if exact is None else exact,
+        kept.depth if kept else depth,
     )
 
 

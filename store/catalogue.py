@@ -26,6 +26,7 @@ class FeatureSettings:
     max_boxes: int
     min_confidence: float
     exact: bool
+    depth: bool = False
 
 
 @dataclass(frozen=True)

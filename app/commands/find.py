@@ -22,6 +22,7 @@ def find(
     top: Annotated[int, Option(metavar="N", help="Show at most this many.")] = 10,
     as_json: Annotated[bool, Option("--json", help="Print one JSON array.")] = False,
     out: Annotated[Path | None, Option(metavar="PICTURE", help="Save the photos with their boxes drawn.")] = None,
+    depth: options.Depth = False,
     llm: options.Llm = None,
     store: options.Store = None,
 ) -> None:
@@ -31,7 +32,7 @@ def find(
 
     if out:
         check_picture_path(out)
-    answer = run(text, store=store, dataset=dataset, photo=photo, model=model, top=top, llm=llm)
+    answer = run(text, store=store, dataset=dataset, photo=photo, model=model, top=top, depth=depth, llm=llm)
     if as_json:
         rows = [
             {"rank": rank, "task": answer.entry.task, **asdict(match)} for rank, match in enumerate(answer.matches, 1)
@@ -40,7 +41,7 @@ def find(
     if not as_json or not answer.matches:
         show_answer(answer)
     if out and answer.matches:
-        save_picture(answer.matches, out)
+        save_picture(answer.matches, out, depth=answer.depth)
         say(f"Saved {out}.")
     elif out:
         say(f"{out} was not written.")
