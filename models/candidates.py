@@ -34,6 +34,8 @@ class Candidates:
     """Of the N boxes. Empty for photos that are known by their labels alone."""
     whole_photos: Mapping[str, np.ndarray] = field(default_factory=dict)
     """P x D, for the encoders that look at crops."""
+    images: np.ndarray | None = None
+    """P names, equal where two photos are the same image."""
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -72,6 +74,7 @@ class Candidates:
             self.detected,
             {encoder: embedded[rows] for encoder, embedded in self.embeddings.items()},
             {encoder: vectors[photos] for encoder, vectors in self.whole_photos.items()},
+            None if self.images is None else self.images[photos],
         )
 
     def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:

@@ -27,6 +27,8 @@ class Examples:
     """The detector's boxes in the same photos. None for photos that are known by their labels alone."""
     images: np.ndarray
     """P names, equal where two photos are the same image. A validation split keeps those together."""
+    wordings: tuple[tuple[TaskEntry, ...], ...] = ()
+    """For each task, the other words that the user gave for it. Empty when there are none at all."""
 
     def take(self, photos: np.ndarray) -> "Examples":
         """Some photos, by index."""
@@ -37,6 +39,7 @@ class Examples:
             self.preferred[:, self.true.rows_of(photos)],
             None if self.detected is None else self.detected.take(photos),
             self.images[photos],
+            self.wordings,
         )
 
 

@@ -16,6 +16,7 @@ from ..queries.connection import fetch
 from ..store.catalogue import FeatureSettings
 from ..store.schemas import EMBEDDINGS
 from ..store.tables import Store
+from .scorers import declared_name
 
 CHUNK_PHOTOS = 256
 
@@ -112,8 +113,16 @@ def assemble(
         detected,
         {encoder: tables[encoder][rows["row"].to_numpy()] for encoder, rows in box_rows.items()},
         {encoder: tables[encoder].vectors[rows["row"].to_numpy()] for encoder, rows in whole_rows.items()},
+        image_names(photos).to_numpy(),
     )
     return Chunk(photos, boxes, candidates)
+
+
+def image_names(photos: pl.DataFrame) -> pl.Series:
+    """Each photo's `image_id`, or what its labels declare where it has no file."""
+    if not photos["image_id"].has_nulls():
+        return photos["image_id"]
+    return photos.select(pl.coalesce("image_id", declared_name())).to_series()
 
 
 def _rows(keys: pl.DataFrame, embedded: pl.DataFrame) -> pl.DataFrame:

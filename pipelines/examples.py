@@ -12,8 +12,7 @@ from ..models.training import Examples
 from ..queries.connection import connect, fetch
 from ..store.catalogue import FeatureSettings
 from ..store.tables import Store
-from .candidates import Chunk, stored_chunks
-from .scorers import declared_name
+from .candidates import Chunk, image_names, stored_chunks
 
 
 @dataclass(frozen=True)
@@ -22,9 +21,16 @@ class Material:
     """Names the photos of `examples`, in order."""
     examples: Examples
 
+    def where(self, chosen: pl.Series) -> "Material":
+        return Material(self.photos.filter(chosen), self.examples.take(chosen.arg_true().to_numpy()))
+
 
 def training_material(
-    store: Store, dataset: str, settings: FeatureSettings, entries: Mapping[str, TaskEntry]
+    store: Store,
+    dataset: str,
+    settings: FeatureSettings,
+    entries: Mapping[str, TaskEntry],
+    wordings: tuple[tuple[TaskEntry, ...], ...] = (),
 ) -> Iterator[Material]:
     """The pairs of these tasks: once for the photos that are built, once for those known by their labels alone."""
     connection = connect(store)
@@ -49,7 +55,8 @@ def training_material(
             true.candidates,
             _flags(liked["t"], liked["n"], (len(tasks), len(true.boxes))),
             whole(part, "detected").candidates if built else None,
-            true.photos.select(pl.coalesce("image_id", declared_name())).to_series().to_numpy(),
+            image_names(true.photos).to_numpy(),
+            wordings,
         )
         yield Material(true.photos, examples)
 

@@ -1,0 +1,212 @@
+"""The training job: a named model from the judged pairs and stored features of some datasets."""
+
+import importlib
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from ..domain.errors import AffordexError, UsageError, unknown
+from ..domain.ids import fingerprint
+from ..domain.tasks import TaskEntry
+from ..features.attributes import lookup_id
+from ..models import BUILT_IN, TRAINABLE, trainable
+from ..models.folds import WHOLE
+from ..store.catalogue import Listed, Model, Run, listed
+from ..store.schemas import WEIGHTS
+from ..store.tables import Location, Store
+from .candidates import image_names
+from .examples import Material, training_material
+from .folds import FOLDS, assign_folds, load_by_folds, weights_key, without_fold
+from .knowledge import entry_id, task_entries
+from .score import score
+from .scorers import keep_weights, training_names
+from .settings import encoders_of
+from .stages import PLAIN, Stages
+from .train_plan import Plan, plan_training
+from .train_settings import parse_settings
+
+ENROLLED = "hd"
+MAX_SEED = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class TrainSummary:
+    model: str
+    scorer: str
+    tasks: int
+    pairs: int
+    """For `hd`, the examples that were enrolled."""
+    seconds: float
+    already_done: bool = False
+    held_out: tuple[str, ...] = ()
+    without_preferred: tuple[str, ...] = ()
+    """Tasks that were not learned, since no box is preferred for them."""
+    runs: tuple[str, ...] = ()
+    """With folds, one for each dataset that was split."""
+    task_ap: pl.DataFrame = field(default_factory=pl.DataFrame)
+    """Those runs' rows of the view `task_ap`."""
+
+
+def train(
+    scorer: str,
+    datasets: str | Sequence[str] = ("default",),
+    *,
+    name: str,
+    store: Location = None,
+    folds: int | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    hold_out: Sequence[str] = (),
+    purposes: str | Path | None = None,
+    replace: bool = False,
+    llm: str | None = None,
+    stages: Stages = PLAIN,
+) -> TrainSummary:
+    """Trains on every pair. With `folds`, also writes a run in which each photo's model never saw it."""
+    started = time.perf_counter()
+    datasets = list(dict.fromkeys([datasets] if isinstance(datasets, str) else datasets))
+    _check_call(scorer, datasets, name, folds, seed, hold_out)
+    if scorer == ENROLLED:
+        done = importlib.import_module(".enrol_labels", __package__).enrol_labels(
+            datasets,
+            name=name,
+            store=store,
+            purposes=purposes,
+            preset=preset,
+            settings=settings or {},
+            replace=replace,
+            llm=llm,
+            stages=stages,
+        )
+        return TrainSummary(done.model, scorer, done.tools, done.examples, done.seconds)
+
+    source, kind = Store.open(store), trainable(scorer)
+    chosen = parse_settings(kind.Settings, kind.PRESETS, preset, settings)
+    plan = stages.call("check labels", plan_training, source, datasets, hold_out, purposes, kind.NEEDS_PHOTOS)
+    fold_of = assign_folds(plan.photos, folds, seed) if folds else {}
+    split = plan.photos.filter(image_names(plan.photos).is_in(list(fold_of)))["dataset"].unique(maintain_order=True)
+    runs = {f"{name}-{dataset}" if place else name: dataset for place, dataset in enumerate(split)}
+    texts = [*plan.tasks, *(text for others in plan.tasks.values() for text in others)]
+    entries = stages.call("look up tasks", task_entries, source, texts, keep=True, llm=llm)
+
+    recorded = msgspec.to_builtins(chosen) | {FOLDS: folds or 0, "hold_out": plan.held_out}
+    recorded = msgspec.json.decode(msgspec.json.encode(recorded))
+    label_sets = {dataset: kept.label_set or "" for dataset, kept in plan.datasets.items()}
+    ids = {text: entry_id(entry) for text, entry in entries.items()}
+    inputs = (plan.photos.select("photo_id", "basis").rows(), plan.tasks, plan.features and asdict(plan.features))
+    key = fingerprint(scorer, version("affordex"), lookup_id(), recorded, seed, label_sets, ids, *inputs)
+    _claim_names(source, name, list(runs), key, replace)
+
+    model = next((model for model in listed(source, Model).entries.values() if model.key == key), None)
+    already_done = model is not None
+    if model is None:
+        material = stages.call("read features", _material, source, plan, entries)
+        # A call that was interrupted goes on with the folds that it lacks.
+        kept = set(source.scan(WEIGHTS).select("model_key").collect().to_series())
+        parts = {fold: without_fold(material, fold_of, fold) for fold in range(folds or 0)} | {WHOLE: material}
+        if not all(any(part.examples.preferred.any() for part in fold) for fold in parts.values()):
+            raise AffordexError("One fold would hold out every preferred box. Label more photos, or drop --folds.")
+        for fold, part in parts.items():
+            if weights_key(key, fold) not in kept:
+                stage = "train" if fold == WHOLE else f"train fold {fold + 1}"
+                stages.call(stage, _fit, source, key, fold, scorer, part, plan, chosen, seed, stages)
+        seconds, tasks = time.perf_counter() - started, tuple(plan.tasks)
+        classes = _classes(material)
+        model = Model(key, scorer, recorded, seed, label_sets, plan.features, tasks, classes, ids, plan.pairs, seconds)
+    while not _claim_names(source, name, [], key, replace).publish(name, model):
+        pass
+
+    scored = [_score_folds(source, name, run, plan, dataset, replace, llm, stages) for run, dataset in runs.items()]
+    return TrainSummary(
+        model=name,
+        scorer=scorer,
+        tasks=len(plan.tasks),
+        pairs=plan.pairs,
+        seconds=time.perf_counter() - started,
+        already_done=already_done,
+        held_out=plan.held_out,
+        without_preferred=plan.without_preferred,
+        runs=tuple(runs),
+        task_ap=pl.concat(scored) if scored else pl.DataFrame(),
+    )
+
+
+def _check_call(
+    scorer: str, datasets: Sequence[str], name: str, folds: int | None, seed: int, hold_out: Sequence[str]
+) -> None:
+    if scorer not in (*TRAINABLE, ENROLLED):
+        raise UsageError(str(unknown("scorer to train", scorer, (*TRAINABLE, ENROLLED))))
+    if not datasets or not name.strip():
+        raise UsageError("Training needs a --dataset and a --name.")
+    if name in BUILT_IN:
+        raise UsageError(f"{name} is the name of a built-in model. Choose another --name.")
+    if folds is not None and folds < 2:
+        raise UsageError("--folds is 2 or more.")
+    if not 0 <= seed <= MAX_SEED:
+        raise UsageError(f"--seed is from 0 to {MAX_SEED}.")
+    if scorer == ENROLLED and (folds or hold_out):
+        raise UsageError(f"{ENROLLED} enrols every label, and takes neither --folds nor --hold-out.")
+
+
+def _claim_names(store: Store, name: str, runs: Sequence[str], key: str, replace: bool) -> Listed[Model]:
+    """The catalogue's models, unless another model or its run has one of these names."""
+    models = listed(store, Model)
+    taken = [f"model named {name!r}"] if name in models.entries and models[name].key != key else []
+    taken += [f"run named {n!r}" for n, run in listed(store, Run).entries.items() if n in runs and run.model_key != key]
+    if taken and not replace:
+        raise AffordexError(
+            f"There is a {taken[0]} already, from other data or settings. Choose another --name, or add --replace."
+        )
+    return models
+
+
+def _material(store: Store, plan: Plan, entries: Mapping[str, TaskEntry]) -> list[Material]:
+    tasks = {task: entries[task] for task in plan.tasks}
+    wordings = tuple(tuple(entries[text] for text in texts) for texts in plan.tasks.values())
+    return [
+        part
+        for dataset, kept in plan.datasets.items()
+        for part in training_material(store, dataset, kept.features, tasks, wordings if any(wordings) else ())
+        if part.photos["photo_id"][0] in plan.photos["photo_id"]
+    ]
+
+
+def _fit(
+    store: Store,
+    key: str,
+    fold: int,
+    scorer: str,
+    material: Sequence[Material],
+    plan: Plan,
+    settings: Any,
+    seed: int,
+    stages: Stages,
+) -> None:
+    def progress(activity: str, done: int, total: int) -> None:
+        stages.progress(activity if fold == WHOLE else f"Fold {fold + 1}: {activity}", done, total)
+
+    encoders = encoders_of(plan.features) if plan.features else []
+    weights = trainable(scorer).train([part.examples for part in material], encoders, settings, seed, progress)
+    keep_weights(store, weights_key(key, fold), weights, training_names(pl.concat(part.photos for part in material)))
+
+
+def _classes(material: Sequence[Material]) -> tuple[str, ...]:
+    boxes = [boxes for part in material for boxes in (part.examples.true, part.examples.detected) if boxes is not None]
+    return tuple(sorted({name for candidates in boxes for name in candidates.class_names} - {""}))
+
+
+def _score_folds(
+    store: Store, name: str, run: str, plan: Plan, dataset: str, replace: bool, llm: str | None, stages: Stages
+) -> pl.DataFrame:
+    model = load_by_folds(store, name, plan.datasets[dataset].features, bool(plan.features))
+    boxes = "detected" if plan.features else "true"
+    return score(
+        dataset, store=store.root, model=model, run=run, boxes=boxes, replace=replace, llm=llm, stages=stages
+    ).task_ap
