@@ -1,7 +1,7 @@
 """`affordex evaluate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,40 +12,101 @@ from ..terminal import counted, say, show_table
 if TYPE_CHECKING:
     import polars as pl
 
+    from ...pipelines.compare import Comparison
+
 FIGURES = ["ap50", "ap", "ap50_selected"]
+DECIDED = ["ap50_selected", "precision", "recall"]
 COUNTS = ["positives", "photos"]
 
 
 def evaluate(
-    runs: Annotated[list[str] | None, Argument(metavar="RUN...", help="The runs to evaluate.")] = None,
+    runs: Annotated[
+        list[str] | None, Argument(metavar="RUN...", help="The runs. Later ones are compared with the first.")
+    ] = None,
     predictions: Annotated[
         Path | None,
         Option(metavar="FILE", help="Import COCO results first, as the first RUN or under the file's name."),
     ] = None,
     dataset: Annotated[str, Option(metavar="NAME", help="The dataset that --predictions is about.")] = "default",
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the result, as .png, .svg or .pdf.")] = None,
+    samples: Annotated[int, Option(metavar="N", min=1, max=100_000, help="Bootstrap draws of the photos.")] = 1000,
+    seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the draws.")] = 0,
     replace: options.Replace = False,
     store: options.Store = None,
 ) -> None:
-    """Show each task's average precision."""
+    """Show each task's average precision with its interval, and how runs differ."""
     from ...pipelines import evaluate as job
+    from ...pipelines.compare import compare
+    from ...pipelines.plot import check_plot_path, save_plot
 
     runs = runs or ([predictions.stem] if predictions else [])
     if not runs:
         raise UsageError("Name a run, or give --predictions. `affordex status` lists the runs.")
+    if plot:
+        check_plot_path(plot)
     if predictions:
         left_out = job.import_predictions(predictions, run=runs[0], dataset=dataset, store=store, replace=replace)
         if left_out:
             say(f"Left out {counted(left_out, 'prediction')} about photos or tasks that the labels do not judge.")
-    show_task_ap(job.evaluate(runs, store=store))
+    if len(runs) == 1 and not plot and (rows := job.evaluate(runs, store=store))["stale"].any():
+        show_task_ap(rows)
+        return
+    comparison = compare(runs, store=store, samples=samples, seed=seed)
+    show_comparison(comparison)
+    if plot:
+        save_plot(comparison, plot)
+        say(f"Wrote {plot}.")
 
 
 def show_task_ap(task_ap: "pl.DataFrame") -> None:
     for (run,), rows in task_ap.group_by("run", maintain_order=True):
         means = ("mean", *rows.select(FIGURES).mean().row(0), None, None)
         show_table(["task", *FIGURES, *COUNTS], [*rows.select("task", *FIGURES, *COUNTS).rows(), means], f"Run {run}")
-        if rows["stale"].any():
-            say(f"The run {run} is stale: it no longer covers the dataset's pairs. Score it again.")
-        if missing := rows["photos_missing"].sum():
-            say(f"The photo is missing in {counted(int(missing), 'pair')}. Their labels count as missed.")
-        if seen := rows["photos_seen_in_training"].sum():
-            say(f"The model was trained on the photos of {counted(int(seen), 'pair')}, so these figures flatter it.")
+        _show_cautions(run, rows)
+
+
+def show_comparison(comparison: "Comparison") -> None:
+    first, interval = comparison.runs[0], f"{comparison.level:.0%} interval"
+    for run in comparison.runs:
+        measured = comparison.task_ap.filter(run=run).join(comparison.figures, "task", "semi")
+        others = {task: rest for task, *rest in measured.select("task", "ap", *COUNTS).iter_rows()}
+        others[None] = [measured["ap"].mean(), None, None]
+        rows = []
+        for task, of_task in _by_task(comparison.figures, run).items():
+            (ap50, low, high), (ap, *counts) = of_task["ap50"], others[task]
+            decided = [of_task[metric][0] for metric in DECIDED]
+            rows.append([task or "mean", ap50, _span(low, high), ap, *decided, *counts])
+        show_table(["task", "ap50", interval, "ap", *DECIDED, *COUNTS], rows, f"Run {run}")
+        _show_cautions(run, measured)
+        print()
+    for run in comparison.runs[1:]:
+        rows = []
+        for task, of_task in _by_task(comparison.differences, run).items():
+            ap50, low, high = of_task["ap50"]
+            better = None if low is None else run if low > 0 else first if high < 0 else "unclear"
+            rows.append([task or "mean", ap50, _span(low, high), better, *(of_task[metric][0] for metric in DECIDED)])
+        show_table(["task", "ap50", interval, "better", *DECIDED], rows, f"{run} minus {first}")
+        print()
+    if comparison.tasks_left_out:
+        say(f"Left out the tasks that not every run has: {', '.join(comparison.tasks_left_out)}.")
+    say(f"Intervals are from {counted(comparison.samples, 'draw')} of {counted(comparison.photos, 'photo')}.")
+
+
+def _by_task(figures: "pl.DataFrame", run: str) -> dict[str | None, dict[str, list[Any]]]:
+    tasks: dict[str | None, dict[str, list[Any]]] = {}
+    for task, metric, *numbers in figures.filter(run=run).drop("run").iter_rows():
+        tasks.setdefault(task, {})[metric] = numbers
+    return tasks
+
+
+def _span(low: float | None, high: float | None) -> str | None:
+    return None if low is None else f"{low:6.3f} to {high:6.3f}"
+
+
+def _show_cautions(run: str, task_ap: "pl.DataFrame") -> None:
+    if task_ap["stale"].any():
+        say(f"The run {run} is stale: it no longer covers the dataset's pairs. Score it again.")
+    if missing := task_ap["photos_missing"].sum():
+        say(f"The photo is missing in {counted(int(missing), 'pair')}. Their labels count as missed.")
+    if seen := task_ap["photos_seen_in_training"].sum():
+        say(f"The model was trained on the photos of {counted(int(seen), 'pair')}, so these figures flatter it.")
