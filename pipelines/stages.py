@@ -1,11 +1,15 @@
 """How a job runs its stages. The plain way calls them; a flow hands in a way that makes each a Prefect task."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
+from datetime import timedelta
 from typing import ParamSpec, TypeVar
 
 Arguments = ParamSpec("Arguments")
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
+
+SECONDS_BETWEEN_LOG_LINES = 15
 
 
 class Stages:
@@ -20,6 +24,24 @@ class Stages:
 
     def progress(self, activity: str, done: int, total: int) -> None:
         """Called as a long stage moves on, first with `done` at 0."""
+
+
+class LoggedStages(Stages):
+    """Writes a line now and then, with the time left."""
+
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self._write = write
+        self._activity = None
+        self._started = self._logged = 0.0
+
+    def progress(self, activity: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        if activity != self._activity or done == 0:
+            self._activity, self._started, self._logged = activity, now, now
+        elif done < total and now - self._logged >= SECONDS_BETWEEN_LOG_LINES:
+            self._logged = now
+            left = timedelta(seconds=round((now - self._started) * (total - done) / done))
+            self._write(f"{activity} {done:,}/{total:,}, {left} left")
 
 
 PLAIN = Stages()

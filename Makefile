@@ -1,0 +1,31 @@
+PYTHON ?= python3
+PORT ?= 4200
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+# Else pyright's launcher asks the package index for a newer version.
+export PYRIGHT_PYTHON_IGNORE_WARNINGS := 1
+
+.PHONY: install demo test lint server
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --disable-pip-version-check --editable ".[test]"
+	touch $@
+
+demo: install
+	$(BIN)/affordex demo
+
+test: install
+	$(BIN)/pytest $(ARGS)
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/lint-imports
+	$(BIN)/pyright
+
+server: install
+	$(BIN)/python -m affordex.pipelines.flows.server --port $(PORT)

@@ -1,0 +1,50 @@
+"""The flow `build-features`."""
+
+import os
+
+from ..build import BuildSummary, build
+from .artifacts import leave_summary
+from .jobs import job_flow
+from .parameters import Flag, Location, Names, Text, Texts
+from .tasks import TaskStages
+
+
+def build_in_tasks(
+    photos: Location | None = None,
+    store: Location | None = None,
+    dataset: Text = "default",
+    labels: Location | None = None,
+    task: Texts = (),
+    detector: Text | None = None,
+    encoder: Names = (),
+    detections: Location | None = None,
+    max_boxes: int | None = None,
+    min_confidence: float | None = None,
+    exact: Flag | None = None,
+    depth: Flag = False,
+    retry_failed: Flag = False,
+    llm: Text | None = None,
+) -> BuildSummary:
+    """Turns photos and labels into features, as `affordex build` does."""
+    summary = build(
+        os.environ.get("AFFORDEX_PHOTOS") if photos is None else photos,
+        store=store,
+        dataset=dataset,
+        labels=labels,
+        tasks=task,
+        detector=detector or None,
+        encoders=encoder,
+        detections=detections,
+        max_boxes=max_boxes,
+        min_confidence=min_confidence,
+        exact=exact,
+        depth=depth,
+        retry_failed=retry_failed,
+        llm=llm,
+        stages=TaskStages(),
+    )
+    leave_summary("build", summary, store)
+    return summary
+
+
+build_features = job_flow("build-features", build_in_tasks)

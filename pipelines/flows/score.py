@@ -1,0 +1,40 @@
+"""The flow `score-batch`."""
+
+from ..score import ScoreSummary, score
+from .artifacts import leave_summary
+from .jobs import job_flow
+from .parameters import Boxes, Flag, Location, Text, Texts
+from .tasks import TaskStages
+
+
+def score_in_tasks(
+    dataset: Text = "default",
+    store: Location | None = None,
+    model: Text | None = None,
+    run: Text | None = None,
+    task: Texts = (),
+    wording: Location | None = None,
+    boxes: Boxes = "detected",
+    keep_top: int = 100,
+    replace: Flag = False,
+    llm: Text | None = None,
+) -> ScoreSummary:
+    """Scores what is new in a dataset and evaluates it, as `affordex score` does."""
+    summary = score(
+        dataset,
+        store=store,
+        model=model or None,
+        run=run,
+        tasks=task,
+        wording=wording,
+        boxes=boxes,
+        keep_top=keep_top,
+        replace=replace,
+        llm=llm,
+        stages=TaskStages(),
+    )
+    leave_summary("score", summary, store)
+    return summary
+
+
+score_batch = job_flow("score-batch", score_in_tasks)
