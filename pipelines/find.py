@@ -11,14 +11,14 @@ from ..domain.boxes import COORDINATES
 from ..domain.errors import AffordexError, UsageError
 from ..domain.tasks import TaskEntry, task_name
 from ..features.inputs import input_kind
-from ..features.photos import BadPhoto
+from ..features.photos import BadPhoto, Photo
 from ..models.scorer import Scorer
 from ..queries.connection import connect, fetch
-from ..store.catalogue import Dataset, FeatureSettings, Model, listed
+from ..store.catalogue import Dataset, FeatureSettings, Listed, Model, listed
 from ..store.tables import Location, Store
 from .candidates import Chunk, fresh_chunk, stored_chunks
 from .knowledge import task_entries
-from .scorers import NamedScorer, load_scorer
+from .scorers import NamedScorer, enrolled_name, load_scorer
 from .settings import IMPORTED, choose_settings, recipe_of
 
 
@@ -68,10 +68,9 @@ def find(
         raise UsageError("--top is 1 or more.")
     source = Store.at(store) if photo else Store.open(store)
     datasets = listed(source, Dataset)
-    name = dataset or (next(iter(datasets.entries)) if len(datasets.entries) == 1 else "default")
+    name = dataset or searched_dataset(datasets)
     if photo:
-        settings = settings_for_photos(source, model if isinstance(model, str) else None, datasets.get(name))
-        settings = replace(settings, depth=depth or settings.depth)
+        settings = settings_for_photos(source, model if isinstance(model, str) else None, datasets.get(name), depth)
         scorer = load_scorer(source, model, settings)
         chunks = [_photo_chunk(Path(photo).expanduser().resolve(), settings)]
     else:
@@ -86,12 +85,28 @@ def find(
     return Answer(entry, scorer.name, searched, matches, settings.depth)
 
 
-def settings_for_photos(store: Store, model: str | None, dataset: Dataset | None) -> FeatureSettings:
+def searched_dataset(datasets: Listed[Dataset]) -> str:
+    """The dataset that is meant when none is named: the only one, else `default`."""
+    return next(iter(datasets.entries)) if len(datasets.entries) == 1 else "default"
+
+
+def settings_for_photos(
+    store: Store, model: str | None, dataset: Dataset | None, depth: bool = False
+) -> FeatureSettings:
     """How to look at a photo that no dataset has: as the model was trained, else as the dataset was built."""
-    trained = listed(store, Model).get(model or "")
+    trained = listed(store, Model).get(model or enrolled_name(depth))
     if trained and trained.features:
-        return trained.features
-    return dataset.features if dataset and dataset.features.detector != IMPORTED else choose_settings()
+        settings = trained.features
+    else:
+        settings = dataset.features if dataset and dataset.features.detector != IMPORTED else choose_settings()
+    return replace(settings, depth=depth or settings.depth)
+
+
+def read_as_photo(path: Path, depth: bool) -> Photo:
+    try:
+        return input_kind(depth).read(path)
+    except BadPhoto as cause:
+        raise AffordexError(f"{path} cannot be used as a {'depth map' if depth else 'photo'}: {cause}.") from None
 
 
 def best_matches(scorer: Scorer, entry: TaskEntry, chunks: Iterable[Chunk], top: int) -> tuple[int, list[Match]]:
@@ -116,8 +131,5 @@ def best_matches(scorer: Scorer, entry: TaskEntry, chunks: Iterable[Chunk], top:
 
 
 def _photo_chunk(path: Path, settings: FeatureSettings) -> Chunk:
-    try:
-        chunk = fresh_chunk([input_kind(settings.depth).read(path)], recipe_of(settings))
-    except BadPhoto as cause:
-        raise AffordexError(f"{path} cannot be used as a photo: {cause}.") from None
+    chunk = fresh_chunk([read_as_photo(path, settings.depth)], recipe_of(settings))
     return replace(chunk, photos=chunk.photos.with_columns(path=pl.lit(str(path)), photo_id=None))

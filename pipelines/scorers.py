@@ -1,8 +1,9 @@
 """Turns a model's name into a scorer for a dataset's features."""
 
 import json
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 
 import msgspec
@@ -13,15 +14,20 @@ import safetensors.numpy
 from ..domain.errors import AffordexError, unknown
 from ..domain.ids import fingerprint
 from ..features.bank import bank_id
-from ..models import BUILT_IN, built_in, trainable
+from ..features.detectors.owlvit import TILED
+from ..models import BUILT_IN, built_in, hd, trainable
 from ..models.scorer import Scorer
 from ..models.training import Weights
-from ..store.catalogue import FeatureSettings, Model, listed
+from ..store.catalogue import EncoderSetting, FeatureSettings, Model, listed
 from ..store.schemas import WEIGHTS
 from ..store.tables import Store
+from .enrolments import Enrolments
 from .settings import encoders_of
 
+log = logging.getLogger(__name__)
+
 DEFAULT_MODEL = "zero-shot"
+HD = "hd"
 NOTES = "notes.json"
 
 
@@ -38,23 +44,54 @@ class NamedScorer:
 def load_scorer(
     store: Store, name: str | NamedScorer | None, settings: FeatureSettings, photos: bool = True
 ) -> NamedScorer:
-    """`photos` says whether the dataset has any, or labels alone."""
+    """Without a name: zero-shot, with whatever is enrolled. `photos` says whether there are any, or labels alone."""
     if isinstance(name, NamedScorer):
         return name
-    name = name or DEFAULT_MODEL
     if name in BUILT_IN:
-        key = fingerprint(name, version("affordex"), bank_id())
-        return NamedScorer(name, key, built_in(name, encoders_of(settings)))
+        return NamedScorer(name, _built_in_key(name), built_in(name, encoders_of(settings)))
     models = listed(store, Model)
+    if not name:
+        enrolled = models.get(enrolled_name(settings.depth))
+        if enrolled and enrolled.scorer == HD and photos:
+            if _shared_encoders(enrolled, settings):
+                return _hd_scorer(store, f"{DEFAULT_MODEL}+enrolled", enrolled, settings)
+            log.warning("The enrolled tools are left out: they were enrolled with other encoders than these photos'.")
+        return load_scorer(store, DEFAULT_MODEL, settings)
     if not (model := models.get(name)):
         raise unknown("model", name, [*BUILT_IN, *models.entries])
+    if model.scorer == HD and model.features:
+        if not photos:
+            raise AffordexError(f"The model {name} needs photos, and these are known by their labels alone.")
+        # Enrolments serve any of their encoders, and tiles change nothing in what a box's features mean.
+        needed = replace(model.features, encoders=_shared_encoders(model, settings) or model.features.encoders)
+        require_same_features(f"The model {name}", _untiled(needed), "this dataset", _untiled(settings))
+        return _hd_scorer(store, name, model, settings)
     if model.features and photos:
         require_same_features(f"The model {name}", model.features, "this dataset", settings)
-    content, trained_on = store.scan(WEIGHTS).filter(model_key=model.key).drop("model_key").collect().row(0)
+    weights, trained_on = stored_weights(store, model.key)
     kind = trainable(model.scorer)
     encoders = encoders_of(model.features) if model.features else []
-    scorer = kind.load(_unpack(content), encoders, msgspec.convert(model.settings, kind.Settings))
-    return NamedScorer(name, model.key, scorer, frozenset(trained_on))
+    scorer = kind.load(weights, encoders, msgspec.convert(model.settings, kind.Settings))
+    return NamedScorer(name, model.key, scorer, trained_on)
+
+
+def enrolled_name(depth: bool) -> str:
+    """The model that `enroll` teaches and `find` asks when none is named."""
+    return "enrolled-depth" if depth else "enrolled"
+
+
+def derived_weights(model: Model, rows: Enrolments) -> Weights:
+    """What an `hd` model makes of its enrolments."""
+    assert model.features
+    encoders = encoders_of(model.features)
+    lessons = rows.lessons([encoder.id for encoder in encoders], model.purposes)
+    return hd.derive(lessons, encoders, msgspec.convert(model.settings, hd.Settings))
+
+
+def stored_weights(store: Store, key: str) -> tuple[Weights, frozenset[str]]:
+    """A model's weights, and the `training_names` of the photos that it learned from."""
+    content, trained_on = store.scan(WEIGHTS).filter(model_key=key).drop("model_key").collect().row(0)
+    return _unpack(content), frozenset(trained_on)
 
 
 def keep_weights(store: Store, key: str, weights: Weights, trained_on: Sequence[str]) -> None:
@@ -97,6 +134,29 @@ def training_names(photos: pl.DataFrame) -> list[str]:
 def seen_in_training(scorer: NamedScorer) -> pl.Expr:
     names = pl.Series(list(scorer.trained_on), dtype=pl.String).implode()
     return pl.coalesce("image_id", declared_name()).is_in(names) | ("labels " + declared_name()).is_in(names)
+
+
+def _built_in_key(name: str) -> str:
+    return fingerprint(name, version("affordex"), bank_id())
+
+
+def _hd_scorer(store: Store, name: str, model: Model, offered: FeatureSettings) -> NamedScorer:
+    assert model.features
+    features = replace(model.features, encoders=_shared_encoders(model, offered))
+    weights, trained_on = stored_weights(store, model.key)
+    if features != model.features or weights.notes["revision"] != hd.REVISION:
+        weights = derived_weights(replace(model, features=features), Enrolments.stored(store, model.enrolments))
+    scorer = hd.load(weights, encoders_of(features), msgspec.convert(model.settings, hd.Settings))
+    return NamedScorer(name, fingerprint(model.key, hd.REVISION, _built_in_key(DEFAULT_MODEL)), scorer, trained_on)
+
+
+def _shared_encoders(model: Model, offered: FeatureSettings) -> tuple[EncoderSetting, ...]:
+    ids = {encoder.id for encoder in offered.encoders}
+    return tuple(encoder for encoder in (model.features.encoders if model.features else ()) if encoder.id in ids)
+
+
+def _untiled(settings: FeatureSettings) -> FeatureSettings:
+    return replace(settings, detector_id=settings.detector_id.removesuffix(TILED))
 
 
 def _unpack(content: bytes) -> Weights:

@@ -68,6 +68,22 @@ select
 from steps.entries
 where kind = 'model';
 
+-- One row a model and enrolled box.
+create view enrolments as
+select
+    name as model, enrolment_id, tool, image_id, file_name, path, box_id, x, y, w, h,
+    coalesce(purposes[tool], []) as purposes, e.created_at
+from (
+    select
+        name,
+        unnest(entry ->> '$.enrolments[*]') as enrolment_id,
+        (entry -> '$.purposes')::map(varchar, varchar[]) as purposes
+    from steps.entries
+    where kind = 'model'
+)
+join stored.enrolments as e using (enrolment_id)
+join (select distinct view_id, box_id, x, y, w, h from stored.enrolled_boxes where rank is null) using (view_id, box_id);
+
 create view builds as
 select
     name,

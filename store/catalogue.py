@@ -97,6 +97,10 @@ class Model:
     entry_ids: dict[str, str]
     pairs: int
     seconds: float
+    enrolments: tuple[str, ...] = ()
+    """The rows of `enrolments` from which an `hd` model is derived."""
+    purposes: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """What the user said that each enrolled tool is for."""
 
 
 @dataclass(frozen=True)

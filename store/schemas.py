@@ -159,6 +159,35 @@ WEIGHTS = Table(
     ("model_key",),
     pl.Schema({"model_key": pl.String, "safetensors": pl.Binary, "trained_on": pl.List(pl.String)}),
 )
+ENROLMENTS = Table(
+    "enrolments",
+    ("enrolment_id",),
+    pl.Schema(
+        {
+            **_texts("enrolment_id", "tool", "view_id"),
+            "box_id": pl.Int64,
+            "judged": pl.List(pl.String),
+            **_texts("image_id", "file_name", "path"),
+            **dict.fromkeys(("width", "height"), pl.Int32),
+            "created_at": TIME,
+        }
+    ),
+)
+ENROLLED_BOXES = Table(
+    "enrolled_boxes",
+    ("view_id", "encoder", "box_id"),
+    pl.Schema(
+        {
+            **_texts("view_id", "encoder"),
+            "box_id": pl.Int64,
+            "rank": pl.Int32,
+            **dict.fromkeys((*XYWH, "confidence"), pl.Float32),
+            "vector": pl.List(pl.Float32),
+            **dict.fromkeys(("scale", "shift"), pl.Float32),
+        }
+    ),
+    row_group=8192,
+)
 
 # The catalogue comes first: a reader that opens the tables in this order finds all that it names.
 TABLES = (
@@ -174,4 +203,6 @@ TABLES = (
     PREDICTIONS,
     MATCHES,
     WEIGHTS,
+    ENROLMENTS,
+    ENROLLED_BOXES,
 )

@@ -10,6 +10,7 @@ from ..runtime import image_runner
 from .base import KEPT_BOXES, Detections
 
 OVERLAP = 0.6
+TILED = "+tiles"
 
 
 @dataclass(frozen=True)

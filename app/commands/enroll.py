@@ -1,0 +1,79 @@
+"""`affordex enroll`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ...domain.errors import UsageError
+from .. import options
+from ..terminal import counted, say, show_table
+
+
+def enroll(
+    tool: Annotated[str, Option(metavar="TEXT", help="The tool's name. Any text will do, a part number too.")],
+    photos: Annotated[list[Path] | None, Argument(help="Photos of the tool, or folders of them.")] = None,
+    purpose: Annotated[list[str] | None, Option(metavar="TEXT", help="What it is for. May be repeated.")] = None,
+    box: Annotated[
+        list[str] | None,
+        Option(
+            metavar="X,Y,W,H", help="Where it is, once for each photo. Default: the object that they have in common."
+        ),
+    ] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME", help="The model to teach. Default: the one that a plain `find` uses.")
+    ] = None,
+    remove: Annotated[bool, Option("--remove", help="Take the tool out of the model.")] = False,
+    out: Annotated[
+        Path | None, Option(metavar="PICTURE", help="Save the photos with the boxes that were taken.")
+    ] = None,
+    encoder: Annotated[
+        list[str] | None, Option(metavar="NAME", help="For a new model. `regions` alone is the fastest.")
+    ] = None,
+    depth: options.Depth = False,
+    store: options.Store = None,
+) -> None:
+    """Teach a tool from a few photos, or remove one."""
+    from ...pipelines.enroll import enroll as job
+    from ...pipelines.enroll import remove_tool
+    from ...pipelines.pictures import check_picture_path, save_picture
+
+    if remove:
+        if photos or purpose or box or out or encoder:
+            raise UsageError("--remove takes only --tool, and --model if the tool is not in the default one.")
+        left = remove_tool(tool, model=model, store=store, depth=depth)
+        say(f"Removed {tool!r}. " + (f"Still enrolled: {', '.join(left)}." if left else "No tool is left."))
+        return
+    if out:
+        check_picture_path(out)
+    boxes = [_numbers(text) for text in box or ()]
+    summary = job(
+        photos or (),
+        tool,
+        purposes=purpose or (),
+        boxes=boxes,
+        model=model,
+        store=store,
+        depth=depth,
+        encoders=encoder or (),
+    )
+    taken = [
+        (match.path, f"{match.x:.0f},{match.y:.0f},{match.w:.0f},{match.h:.0f}", match.reason)
+        for match in summary.taken
+    ]
+    show_table(["photo", "box taken (x,y,w,h)", "reason"], taken)
+    say(
+        f"Enrolled {summary.tool!r} in the model {summary.model}: {counted(summary.added, 'new example')}, "
+        f"{summary.examples} in all, in {summary.seconds:.1f} s. It knows {counted(len(summary.tools), 'tool')}."
+    )
+    if out:
+        save_picture(summary.taken, out, [summary.tool] * len(taken), summary.depth)
+        say(f"Saved {out}.")
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        x, y, w, h = map(float, text.split(","))
+    except ValueError:
+        raise UsageError(f"--box takes four numbers, X,Y,W,H, not {text!r}.") from None
+    return [x, y, w, h]

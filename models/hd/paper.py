@@ -1,0 +1,69 @@
+"""Algorithm 1 of "Tools Identification By On-Board Adaptation of Vision-and-Language Models" (Hu et al., AAAI 2024)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...domain.tasks import TaskEntry
+from ...features.encoders import Encoder
+from ...features.hypervectors import bind, bundle, distance, encode
+from ..candidates import Candidates
+from ..scorer import Scores
+from ..training import Weights
+from .lessons import Lessons
+from .naming import bank_purposes
+from .settings import Settings
+
+BACKGROUND = "background"
+MATCH = 0.5
+
+
+def derive(lessons: Lessons, encoders: Sequence[Encoder], settings: Settings) -> Weights:
+    """An exemplar for each tool's name, one for its purposes, and one for the background."""
+    encoder = _encoder(encoders)
+    seen, marked = (encode(boxes.embeddings[encoder.id].vectors) for boxes in (lessons.seen, lessons.marked))
+    groups: list[tuple[str | None, np.ndarray, Sequence[str]]] = []
+    for number, tool in enumerate(lessons.tools):
+        boxes = np.concatenate([marked[lessons.marked.classes == number], seen[lessons.overlap[:, number] >= MATCH]])
+        groups.append((tool, boxes, [tool]))
+        if settings.captions == "purposes" and (purposes := lessons.purposes.get(tool) or bank_purposes(tool)):
+            groups.append((tool, boxes, purposes))
+    if len(background := seen[lessons.overlap.max(1) < MATCH]):
+        groups.append((None, background, [BACKGROUND]))
+    exemplars = []
+    for _, boxes, captions in groups:
+        if settings.captions != "none":
+            boxes = np.concatenate([bind(boxes, caption) for caption in encode(encoder.embed_texts(captions))])
+        exemplars.append(bundle(boxes))
+    return Weights({"exemplars": np.stack(exemplars)}, {"owners": [tool for tool, _, _ in groups]})
+
+
+class PaperScorer:
+    def __init__(self, weights: Weights, encoders: Sequence[Encoder], settings: Settings) -> None:
+        self._encoder, self._settings = _encoder(encoders), settings
+        self._exemplars, self._owners = weights.arrays["exemplars"], weights.notes["owners"]
+
+    def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
+        encoder, settings = self._encoder, self._settings
+        boxes = candidates.shared(("bits", encoder.id), lambda: encode(candidates.embeddings[encoder.id].vectors))
+        if settings.captions == "none":
+            # Without language, a query can only be the label of an exemplar.
+            exemplars, answers = self._exemplars, [owner == entry.task for owner in self._owners]
+        else:
+            # Binding the query to the few exemplars gives the same distances as binding it to every box.
+            exemplars = bind(self._exemplars, encode(encoder.embed_texts([entry.task])))
+            answers = [owner is not None for owner in self._owners]
+        distances = distance(boxes, exemplars)
+        nearest = distances.argmin(1)
+        odds = np.exp((distances.min(1, keepdims=True) - distances) / settings.temperature)
+        score = (odds * answers).max(1) / odds.sum(1)
+
+        def reason(index: int) -> str:
+            return f"nearest exemplar: {self._owners[nearest[index]] or BACKGROUND}, at {distances[index].min():.3f}"
+
+        return Scores(score, np.array(answers)[nearest] & (score >= settings.threshold), reason)
+
+
+def _encoder(encoders: Sequence[Encoder]) -> Encoder:
+    """The paper's CLIP, where there is one."""
+    return next((encoder for encoder in encoders if encoder.crops), encoders[0])

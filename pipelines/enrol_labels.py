@@ -1,0 +1,107 @@
+"""`affordex train hd`: enrols every labelled box of some datasets."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from dataclasses import replace as replaced
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..domain.errors import AffordexError, UsageError
+from ..domain.tasks import TaskEntry
+from ..features.labels.wordings import read_wordings
+from ..models import hd
+from ..store.catalogue import Dataset, FeatureSettings, Model, listed
+from ..store.tables import Location, Store
+from .enrolled_models import check_model_name, empty_model, keyed, revise
+from .enrolments import Enrolments, enrolments_of
+from .examples import training_material
+from .knowledge import task_entries
+from .scorers import require_same_features
+from .stages import PLAIN, Stages
+from .train_settings import parse_settings
+
+
+@dataclass(frozen=True)
+class LabelsEnrolled:
+    model: str
+    tools: tuple[str, ...]
+    examples: int
+    """Labelled boxes."""
+    seconds: float
+
+
+def enrol_labels(
+    datasets: Sequence[str],
+    *,
+    name: str,
+    store: Location = None,
+    purposes: str | Path | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    replace: bool = False,
+    llm: str | None = None,
+    stages: Stages = PLAIN,
+) -> LabelsEnrolled:
+    """Makes an `hd` model with a tool for each task that has a preferred box. It opens no photo.
+
+    `purposes` is a CSV with the columns `task` and `text`. A tool that it does not list has the bank's purposes.
+    """
+    started, target = time.perf_counter(), Store.open(store)
+    check_model_name(name)
+    chosen = parse_settings(hd.Settings, hd.PRESETS, preset, settings)
+    if not datasets:
+        raise UsageError("Name one or more datasets with --dataset.")
+    known = listed(target, Dataset)
+    kept = {dataset: known[dataset] for dataset in sorted(datasets)}
+    features = kept[min(kept)].features
+    for dataset, entry in kept.items():
+        if not entry.label_set:
+            raise AffordexError(f"The dataset {dataset!r} has no labels. Build it with --labels, or use `enroll`.")
+        require_same_features(f"The dataset {min(kept)!r}", features, repr(dataset), entry.features)
+    said = read_wordings(Path(purposes)) if purposes else []
+    tasks = [task for entry in kept.values() for task in entry.tasks]
+    if said and not {task for task, _ in said} & set(tasks):
+        raise AffordexError(f"No task in {purposes} is among those of the labels: {', '.join(sorted(set(tasks)))}.")
+    entries = stages.call("look up tasks", task_entries, target, tasks, keep=False, llm=llm)
+    rows = stages.call("gather examples", labelled_enrolments, target, list(kept), features, entries)
+    tools = sorted(set(rows.marks["tool"].drop_nulls()))
+    by_tool = {tool: tuple(sorted({text for task, text in said if task == tool})) for tool in tools}
+    model = replaced(
+        empty_model(features, chosen),
+        label_sets={dataset: str(entry.label_set) for dataset, entry in kept.items()},
+        enrolments=rows.ids,
+        purposes={tool: texts for tool, texts in by_tool.items() if texts},
+    )
+
+    def claim(before: Model | None) -> Model:
+        if before and before.key != keyed(model).key and not replace:
+            raise AffordexError(
+                f"There is a model named {name!r} already, with other examples or settings. "
+                "Choose another name, or add --replace."
+            )
+        return model
+
+    claim(listed(target, Model).get(name))
+    stages.call("commit", rows.commit, target)
+    stages.call("derive and publish", revise, target, name, claim)
+    examples = rows.marks.drop_nulls("tool").n_unique("enrolment_id")
+    return LabelsEnrolled(name, tuple(tools), examples, time.perf_counter() - started)
+
+
+def labelled_enrolments(
+    store: Store, datasets: Sequence[str], features: FeatureSettings, entries: Mapping[str, TaskEntry]
+) -> Enrolments:
+    parts, tasks = [], np.array(list(entries))
+    for dataset in datasets:
+        for material in training_material(store, dataset, features, entries):
+            examples = material.examples
+            if examples.detected is not None:
+                marks = [(int(box), str(tasks[task])) for task, box in np.argwhere(examples.preferred)]
+                judged = [tasks[flags].tolist() for flags in examples.judged.T]
+                parts.append(enrolments_of(features, material.photos, examples.detected, examples.true, marks, judged))
+    if not any(part.marks["tool"].is_not_null().any() for part in parts):
+        raise AffordexError("The scorer hd needs labelled boxes in built photos, and these datasets have none.")
+    return Enrolments.of(parts)

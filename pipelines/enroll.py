@@ -1,0 +1,211 @@
+"""Enrols one tool from a few photos, or removes one."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ..domain.boxes import clip
+from ..domain.errors import AffordexError, UsageError, unknown
+from ..domain.tasks import task_name
+from ..features.extract import Recipe
+from ..features.photos import Photo
+from ..models import hd
+from ..models.candidates import Candidates
+from ..models.hd.subject import subject_boxes
+from ..store.catalogue import Dataset, FeatureSettings, Model, listed
+from ..store.tables import Location, Store
+from .candidates import fresh_chunk
+from .enrolled_models import check_model_name, empty_model, only_hd, revise
+from .enrolments import PHOTO, Enrolments, enrolments_of, stored_marks
+from .find import Match, read_as_photo, searched_dataset, settings_for_photos
+from .scorers import enrolled_name
+from .settings import choose_settings, recipe_of
+
+Box = Sequence[float]
+"""x, y, w, h in pixels of the upright photo."""
+# A drawn box may slip over the edge, but one that is mostly outside is a mistake.
+LEAST_INSIDE = 0.5
+
+
+@dataclass(frozen=True)
+class EnrolSummary:
+    model: str
+    tool: str
+    taken: list[Match]
+    """The boxes that were enrolled. A frame's `path` is empty."""
+    added: int
+    """How many of them the model did not have yet."""
+    examples: int
+    """All that the model now has of this tool."""
+    purposes: tuple[str, ...]
+    tools: tuple[str, ...]
+    depth: bool
+    seconds: float
+
+
+def enroll(
+    photos: Sequence[str | Path | Photo],
+    tool: str,
+    *,
+    purposes: Sequence[str] = (),
+    boxes: Sequence[Box] | None = None,
+    model: str | None = None,
+    store: Location = None,
+    depth: bool = False,
+    dataset: str | None = None,
+    encoders: Sequence[str] = (),
+    features: FeatureSettings | None = None,
+) -> EnrolSummary:
+    """Teaches a model a tool. Without `model`, it is the one that a plain `find` uses.
+
+    `boxes` has one box for each photo, or several for a single photo. Without them, the object that the photos have in
+    common is taken. A new model looks at photos with `features`, else with `encoders`, else as `dataset` does.
+    Bad input raises `AffordexError`, and the model stays as it was.
+    """
+    started, target = time.perf_counter(), Store.at(store)
+    tool, purposes = task_name(tool), [task_name(purpose) for purpose in purposes]
+    photos = [photos] if isinstance(photos, str | Path | Photo) else list(photos)
+    drawn = _boxes_by_photo(boxes, len(photos))
+    datasets = listed(target, Dataset)
+    like = datasets[dataset] if dataset else datasets.get(searched_dataset(datasets))
+    depth = depth or bool(features and features.depth) or bool(dataset and datasets[dataset].features.depth)
+    name = model or enrolled_name(depth)
+    check_model_name(name)
+    if before := only_hd(name, listed(target, Model).get(name)):
+        features = _kept_features(name, before, depth, encoders)
+    elif not features:
+        features = choose_settings(encoders=encoders) if encoders else settings_for_photos(target, name, like)
+        features = replace(features, depth=depth)
+    paths = [None if isinstance(photo, Photo) else Path(photo).expanduser().resolve() for photo in photos]
+
+    def read(number: int) -> Photo:
+        photo, path = photos[number], paths[number]
+        return photo if isinstance(photo, Photo) else read_as_photo(Path(str(path)), features.depth)
+
+    recipe, numbers = recipe_of(features), range(len(photos))
+    if drawn:
+        drawn = [_inside(drawn[number], read(number).size, paths[number] or "the frame") for number in numbers]
+    looks = [_look(read(number), paths[number], drawn and drawn[number], recipe) for number in numbers]
+    if not drawn:
+        names = [str(path or f"frame {number + 1}") for number, path in enumerate(paths)]
+        chosen = subject_boxes([look.seen for look in looks], names, tool, recipe.encoders)
+        looks = [replace(look, drawn=_only(look.seen, box)) for look, box in zip(looks, chosen, strict=True)]
+    rows = Enrolments.of([look.rows(features, tool) for look in looks])
+    rows.commit(target)
+
+    def with_tool(current: Model | None) -> Model:
+        current = only_hd(name, current) or empty_model(features, hd.Settings())
+        if current.features != features:
+            raise AffordexError(f"The model {name} changed its features meanwhile. Enrol again.")
+        said = tuple(sorted({*current.purposes.get(tool, ()), *purposes}))
+        return replace(
+            current,
+            enrolments=tuple(sorted({*current.enrolments, *rows.ids})),
+            purposes=current.purposes | ({tool: said} if said else {}),
+        )
+
+    after = revise(target, name, with_tool)
+    assert after
+    return EnrolSummary(
+        model=name,
+        tool=tool,
+        taken=[match for look in looks for match in look.matches(tool)],
+        added=len(set(rows.ids) - set(before.enrolments if before else ())),
+        examples=len(stored_marks(target, after.enrolments).filter(tool=tool)),
+        purposes=after.purposes.get(tool, ()),
+        tools=after.tasks,
+        depth=features.depth,
+        seconds=time.perf_counter() - started,
+    )
+
+
+def remove_tool(tool: str, *, model: str | None = None, store: Location = None, depth: bool = False) -> tuple[str, ...]:
+    """Leaves the model as if the tool had never been enrolled, and lists the tools left. A model with none goes."""
+    target, tool, name = Store.open(store), task_name(tool), model or enrolled_name(depth)
+
+    def without_tool(current: Model | None) -> Model | None:
+        current = only_hd(name, current) or listed(target, Model)[name]
+        if tool not in current.tasks:
+            raise unknown("enrolled tool", tool, current.tasks)
+        if current.tasks == (tool,):
+            return None
+        kept = stored_marks(target, current.enrolments).filter(pl.col("tool").ne_missing(tool))
+        purposes = {other: said for other, said in current.purposes.items() if other != tool}
+        return replace(current, enrolments=tuple(kept["enrolment_id"].sort()), purposes=purposes)
+
+    after = revise(target, name, without_tool)
+    return after.tasks if after else ()
+
+
+@dataclass(frozen=True)
+class Look:
+    """All that enrolment needs of one photo, so that its pixels can go."""
+
+    photo: pl.DataFrame
+    seen: Candidates
+    drawn: Candidates
+
+    def rows(self, features: FeatureSettings, tool: str) -> Enrolments:
+        marks = [(box, tool) for box in range(len(self.drawn))]
+        return enrolments_of(features, self.photo, self.seen, self.drawn, marks, [()])
+
+    def matches(self, tool: str) -> list[Match]:
+        return [Match(self.photo["path"][0] or "", None, 0, *box, 1.0, tool) for box in self.drawn.boxes.tolist()]
+
+
+def _look(photo: Photo, path: Path | None, boxes: np.ndarray | None, recipe: Recipe) -> Look:
+    seen = fresh_chunk([photo], recipe).candidates
+    row = (photo.image_id, path and path.name, path and str(path), *photo.size)
+    described = pl.DataFrame([row], schema=PHOTO, orient="row")
+    if not isinstance(boxes, np.ndarray):
+        return Look(described, seen, seen)
+    embedded = {encoder.id: encoder.embed([photo], [boxes], recipe.exact) for encoder in recipe.encoders}
+    return Look(described, seen, _drawn(seen, boxes, embedded))
+
+
+def _only(seen: Candidates, box: int) -> Candidates:
+    rows = slice(box, box + 1)
+    return _drawn(seen, seen.boxes[rows], {encoder: all_[rows] for encoder, all_ in seen.embeddings.items()})
+
+
+def _drawn(seen: Candidates, boxes: np.ndarray, embedded: dict) -> Candidates:
+    classes, confidence = np.zeros(len(boxes), np.intp), np.ones(len(boxes), np.float32)
+    return Candidates(np.array([len(boxes)]), seen.sizes, boxes, classes, ("",), confidence, False, embedded)
+
+
+def _kept_features(name: str, model: Model, depth: bool, encoders: Sequence[str]) -> FeatureSettings:
+    assert model.features
+    if depth and not model.features.depth:
+        raise AffordexError(f"The model {name} is for colour photos. Give depth maps a model of their own.")
+    if encoders and set(choose_settings(encoders=encoders).encoders) != set(model.features.encoders):
+        kept = ", ".join(encoder.name for encoder in model.features.encoders)
+        raise AffordexError(f"The model {name} keeps its encoders: {kept}. Leave --encoder out, or name a new model.")
+    return model.features
+
+
+def _boxes_by_photo(boxes: Sequence[Box] | None, photos: int) -> list[np.ndarray] | None:
+    if not photos:
+        raise UsageError("Give one or more photos of the tool.")
+    if boxes is None or not len(boxes):
+        return None
+    try:
+        array = np.array(boxes, np.float32).reshape(len(boxes), 4)
+    except (TypeError, ValueError):
+        raise UsageError("A box is four numbers: x, y, w, h.") from None
+    if not np.isfinite(array).all() or (array[:, 2:] < 1).any():
+        raise UsageError("A box is x, y, w, h in pixels, with a width and a height of 1 or more.")
+    if photos > 1 and len(array) != photos:
+        raise UsageError(f"Give one box for each photo, in order, or none: {photos} photos have {len(array)}.")
+    return np.split(array, photos)
+
+
+def _inside(boxes: np.ndarray, size: tuple[int, int], where: Path | str) -> np.ndarray:
+    clipped = clip(boxes, *size)
+    for box in boxes[clipped[:, 2:].prod(1) < LEAST_INSIDE * boxes[:, 2:].prod(1)]:
+        place = ",".join(f"{value:g}" for value in box)
+        raise AffordexError(f"The box {place} (x,y,w,h) lies outside {where}, which is {size[0]} x {size[1]} pixels.")
+    return clipped

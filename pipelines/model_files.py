@@ -1,0 +1,142 @@
+"""One file that takes a model to another machine: safetensors, with no code in it."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import polars as pl
+import safetensors.numpy
+
+from ..domain.errors import AffordexError
+from ..domain.ids import content_id, fingerprint
+from ..domain.tasks import TaskEntry
+from ..models import TRAINABLE
+from ..queries.connection import connect, fetch
+from ..store.catalogue import Model, listed
+from ..store.schemas import ENROLLED_BOXES, ENROLMENTS, TASK_ENTRIES, WEIGHTS, Table
+from ..store.tables import Location, Store
+from .enrolled_models import check_model_name
+from .enrolments import Enrolments
+from .knowledge import keep_entries
+from .scorers import HD, enrolled_name
+
+FILE_FORMAT = 1
+HEAD = "affordex.json"
+TABLES = (WEIGHTS, ENROLMENTS, ENROLLED_BOXES)
+
+
+@dataclass(frozen=True)
+class Head:
+    format: int
+    name: str
+    model: Model
+    entries: tuple[TaskEntry, ...]
+    """What the user or an LLM said of tasks, so that the model answers alike without either."""
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    name: str
+    scorer: str
+    tasks: tuple[str, ...]
+    path: Path
+    size: int
+
+
+def model_list(store: Location = None) -> pl.DataFrame:
+    return fetch(connect(store), "model_status")
+
+
+def export_model(name: str | None = None, out: str | Path | None = None, *, store: Location = None) -> ModelFile:
+    """Writes a trained or enrolled model. An `hd` model's enrolments go with it, so that enrolment can go on."""
+    source, name = Store.open(store), name or enrolled_name(depth=False)
+    path = Path(out or re.sub(r"[^\w-]", "_", name) + ".safetensors").expanduser()
+    model = listed(source, Model)[name]
+    rows = Enrolments.stored(source, model.enrolments)
+    weights = source.scan(WEIGHTS).filter(model_key=model.key).collect()
+    frames = (weights, rows.marks.with_columns(path=pl.lit(None, pl.String)), rows.boxes)
+    parts = {table.name: _parquet(frame) for table, frame in zip(TABLES, frames, strict=True)}
+    parts[HEAD] = msgspec.json.encode(Head(FILE_FORMAT, name, model, _own_entries(source)))
+    parts["checksum"] = _checksum(parts)
+    content = safetensors.numpy.save({key: np.frombuffer(part, np.uint8) for key, part in parts.items()})
+    unfinished = path.parent / f".{path.name}.part"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished.write_bytes(content)
+        unfinished.replace(path)
+    except OSError as error:
+        if unfinished.is_file():
+            unfinished.unlink()
+        raise AffordexError(f"Could not write {path}: {error.strerror}.") from None
+    return ModelFile(name, model.scorer, model.tasks, path, len(content))
+
+
+def import_model(
+    file: str | Path, *, name: str | None = None, store: Location = None, replace: bool = False
+) -> ModelFile:
+    """Puts an exported model in a store, which need not exist yet. Importing it again changes nothing."""
+    target, path = Store.at(store), Path(file).expanduser()
+    head, frames = _read(path)
+    name, model = head.name if name is None else name, head.model
+    check_model_name(name)
+    while True:
+        models = listed(target, Model)
+        if (before := models.get(name)) and before.key != model.key and not replace:
+            raise AffordexError(f"There is another model named {name!r}. Choose a name with --name, or add --replace.")
+        for table, frame in zip(TABLES, frames, strict=True):
+            target.append(table, frame)
+        own = {entry.task for entry in _own_entries(target)}
+        keep_entries(target, [entry for entry in head.entries if entry.task not in own], f"model {model.key}")
+        if models.publish(name, model):
+            return ModelFile(name, model.scorer, model.tasks, path, path.stat().st_size)
+
+
+def _read(path: Path) -> tuple[Head, list[pl.DataFrame]]:
+    with _as_model_file(path):
+        parts = {key: array.tobytes() for key, array in safetensors.numpy.load(path.read_bytes()).items()}
+        if (version := json.loads(parts[HEAD])["format"]) > FILE_FORMAT:
+            raise AffordexError(
+                f"{path} has format version {version}, and this Affordex reads up to {FILE_FORMAT}. Upgrade Affordex."
+            )
+        if parts.pop("checksum") != _checksum(parts):
+            raise AffordexError(f"{path} is damaged: its checksum is wrong. Copy it again.")
+        head = msgspec.json.decode(parts[HEAD], type=Head)
+        if head.model.scorer not in (HD, *TRAINABLE):
+            raise AffordexError(f"{path} holds a {head.model.scorer!r} model, which this Affordex does not know.")
+        return head, [_frame(table, parts[table.name]) for table in TABLES]
+
+
+@contextmanager
+def _as_model_file(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise AffordexError(f"Could not read {path}: {error.strerror}.") from None
+    except (safetensors.SafetensorError, pl.exceptions.PolarsError, KeyError, TypeError, ValueError):
+        raise AffordexError(f"{path} is not a whole model file, as `affordex model export` writes them.") from None
+
+
+def _own_entries(store: Store) -> tuple[TaskEntry, ...]:
+    rows = store.scan(TASK_ENTRIES).filter(pl.col("source") != "bank").sort(pl.col("source") == "user", "revision")
+    latest = rows.unique("task", keep="last").sort("task").collect()
+    return msgspec.convert(latest.to_dicts(), tuple[TaskEntry, ...])
+
+
+def _checksum(parts: dict[str, bytes]) -> bytes:
+    return fingerprint({key: content_id(part) for key, part in parts.items()}).encode()
+
+
+def _parquet(frame: pl.DataFrame) -> bytes:
+    content = io.BytesIO()
+    frame.write_parquet(content)
+    return content.getvalue()
+
+
+def _frame(table: Table, content: bytes) -> pl.DataFrame:
+    return pl.read_parquet(io.BytesIO(content)).select(table.schema.names()).cast(table.schema)
