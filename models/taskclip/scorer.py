@@ -1,0 +1,57 @@
+"""Scores with a trained network."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+import msgspec
+import numpy as np
+import torch
+
+from ...domain.tasks import TaskEntry
+from ...features.encoders import Encoder
+from ..candidates import Candidates
+from ..scorer import Scores
+from ..training import Weights
+from .network import Network, device
+from .reader import Reader, Vectors
+from .recall import Recall
+from .selection import grouped
+from .settings import Settings
+from .space import Space
+
+
+class TaskClip:
+    def __init__(self, weights: Weights, encoders: Sequence[Encoder], settings: Settings) -> None:
+        space = Space(**_part(weights, "space."))
+        self._settings, self._reader = settings, Reader(encoders, Vectors(encoders), space, settings)
+        self._network = Network(space.width, settings)
+        self._network.load_state_dict({name: torch.tensor(array) for name, array in _part(weights, "network.").items()})
+        self._network.to(device())
+        self._thresholds: dict[str, float] = weights.notes["thresholds"]
+        self._recall = Recall(msgspec.convert(weights.notes["entries"], list[list[TaskEntry]]))
+
+    def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
+        asked = self._recall(entry) if self._settings.recall_tasks else entry
+        score = self._network.scores(self._reader.pairs(candidates, asked, np.flatnonzero(candidates.counts)))
+        threshold = self._threshold(asked.task)
+        selected = passed = score >= threshold
+        if self._settings.grouping:
+            selected = grouped(candidates, passed, self._settings.grouping_confidence)
+        words = "" if asked.task == entry.task else f", taken as {asked.task!r}"
+
+        def reason(index: int) -> str:
+            if selected[index] and not passed[index]:
+                return f"grouped with a selected {candidates.class_names[candidates.classes[index]]}{words}"
+            return f"{'passes' if passed[index] else 'under'} the threshold {threshold:.2f}{words}"
+
+        return Scores(score, selected, reason)
+
+    def _threshold(self, task: str) -> float:
+        """A task without one of its own takes the mean, which is how the paper arrives at its fixed value."""
+        if self._settings.thresholds == "fixed" or not self._thresholds:
+            return self._settings.threshold
+        return self._thresholds.get(task, fmean(self._thresholds.values()))
+
+
+def _part(weights: Weights, prefix: str) -> dict[str, np.ndarray]:
+    return {name.removeprefix(prefix): array for name, array in weights.arrays.items() if name.startswith(prefix)}
