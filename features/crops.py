@@ -22,5 +22,4 @@ def square_around(box: np.ndarray, width: int, height: int) -> tuple[int, int, i
 
 def crop(photo: Photo, box: np.ndarray, side: int) -> np.ndarray:
     """The square around a box as side x side x 3 bytes, black where it leaves the photo."""
-    square = photo.image.crop(square_around(box, *photo.size))
-    return np.asarray(square.resize((side, side), Image.Resampling.BICUBIC))
+    return photo.cut(square_around(box, *photo.size), side, side, Image.Resampling.BICUBIC)

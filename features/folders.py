@@ -1,10 +1,13 @@
 """Lists the photos under a folder."""
 
+import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..domain.errors import AffordexError
+
+log = logging.getLogger(__name__)
 
 SUFFIXES = frozenset(".avif .bmp .gif .heic .heif .hif .jfif .jpe .jpeg .jpg .mpo .png .tif .tiff .webp".split())  # noqa: SIM905
 # What operating systems and NAS boxes leave behind, besides names that start with a dot.
@@ -16,9 +19,14 @@ LITTER = frozenset(
         "@eadir",
         "@recently-snapshot",
         "@recycle",
+        "@transcode",
+        "@__thumb",
         "__macosx",
         "lost+found",
+        "network trash folder",
+        "recycler",
         "system volume information",
+        "temporary items",
     }
 )
 
@@ -34,21 +42,17 @@ class PhotoFile:
 
 def list_photos(photos: Path, suffixes: frozenset[str] = SUFFIXES) -> list[PhotoFile]:
     """Every photo at any depth, by name. `photos` may also be one file. A linked folder is entered once."""
-    root = photos.expanduser().resolve()
-    if root.is_file():
-        return [_photo_file(str(root), root.name)]
-    if not root.is_dir():
-        raise AffordexError(f"There is no folder {photos}.")
+    root = os.path.realpath(photos.expanduser())
+    if root != as_text(root):
+        raise AffordexError(f"The path {as_text(root)} is not valid UTF-8. Give it another name.")
+    if os.path.isfile(root):  # noqa: PTH113
+        return [_photo_file(root, Path(root).name)]
     found, entered, linked = [], set(), []
-    folders = [(str(root), "")]
+    folders = [(root, "")]
     # Real folders go first, so that a link to one of them does not name its photos.
     while folders or linked:
         folder, prefix = (folders or linked).pop()
-        status = Path(folder).stat()
-        if (status.st_dev, status.st_ino) in entered:
-            continue
-        entered.add((status.st_dev, status.st_ino))
-        for entry in _entries(folder, required=not prefix):
+        for entry in _entries(folder, entered, required=not prefix):
             name = entry.name.lower()
             if name.startswith(".") or name in LITTER:
                 continue
@@ -61,13 +65,25 @@ def list_photos(photos: Path, suffixes: frozenset[str] = SUFFIXES) -> list[Photo
     return sorted(found, key=lambda file: file.file_name)
 
 
-def _entries(folder: str, required: bool) -> list[os.DirEntry[str]]:
+def as_text(path: str) -> str:
+    """A path that a table can hold: bytes that are not UTF-8 are spelled as escapes."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
+
+
+def _entries(folder: str, entered: set[tuple[int, int]], required: bool) -> list[os.DirEntry[str]]:
     try:
+        status = Path(folder).stat()
+        if (status.st_dev, status.st_ino) in entered:
+            return []
+        entered.add((status.st_dev, status.st_ino))
         return sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
-        if required:
-            raise AffordexError(f"The folder {folder} cannot be read: {error.strerror}.") from None
-        return []
+        if not required:
+            log.warning("Skipped the folder %r: %s.", as_text(folder), error.strerror)
+            return []
+        if isinstance(error, FileNotFoundError | NotADirectoryError):
+            raise AffordexError(f"There is no folder {folder}.") from None
+        raise AffordexError(f"The folder {folder} cannot be read: {error.strerror}.") from None
 
 
 def _photo_file(path: str, file_name: str) -> PhotoFile:
@@ -75,5 +91,5 @@ def _photo_file(path: str, file_name: str) -> PhotoFile:
         status = os.stat(path)  # noqa: PTH116
     except OSError:
         # A dead link is listed all the same, and fails with its cause when it is read.
-        return PhotoFile(path, file_name, 0, 0)
-    return PhotoFile(path, file_name, status.st_size, status.st_mtime_ns)
+        return PhotoFile(as_text(path), as_text(file_name), 0, 0)
+    return PhotoFile(as_text(path), as_text(file_name), status.st_size, status.st_mtime_ns)

@@ -1,28 +1,21 @@
 """Turns a file or an array into upright 8-bit RGB pixels."""
 
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pillow_heif
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 
 from ..domain.errors import AffordexError
-from ..domain.ids import content_id
+from ..domain.ids import content_id, file_id
+from .colours import decode_rgb
+from .image_files import BadPhoto, open_image, opened, size_upright
 
-MAX_PIXELS = 250_000_000
+__all__ = ["BadPhoto", "Photo", "identify", "photo_from_array", "read_photo"]
 
-pillow_heif.register_heif_opener()
-# Pillow's own guard would refuse the 200-megapixel photos that phones take.
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-
-
-class BadPhoto(AffordexError):
-    """A file that cannot be used as a photo. The message is the cause alone, without the path."""
+# A picture with no longer side than this is quick enough to resize as it is.
+SMALL_SIDE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +24,7 @@ class Photo:
     image: Image.Image
     memo: dict[str, Any] = field(default_factory=dict)
     """Lets a detector and an encoder on the same network share one pass."""
+    _halves: list[Image.Image] = field(default_factory=list, init=False, repr=False)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -39,7 +33,35 @@ class Photo:
 
     def resized(self, width: int, height: int, resample: Image.Resampling) -> np.ndarray:
         """The whole photo as height x width x 3 bytes."""
-        return np.asarray(self.image.resize((width, height), resample, reducing_gap=3))
+        return self.cut((0, 0, *self.size), width, height, resample)
+
+    def cut(
+        self, corners: tuple[int, int, int, int], width: int, height: int, resample: Image.Resampling
+    ) -> np.ndarray:
+        """A part as height x width x 3 bytes, black where it leaves the photo.
+
+        It comes from the smallest halving of the photo that has those pixels, so a small part keeps all its detail.
+        """
+        left, top, right, bottom = corners
+        image, step = self.image, 1
+        for half in self.halves():
+            if right - left < 2 * step * width or bottom - top < 2 * step * height:
+                break
+            image, step = half, 2 * step
+        outer = (left // step, top // step, -(-right // step), -(-bottom // step))
+        part = image if outer == (0, 0, *image.size) else image.crop(outer)
+        x, y = outer[:2]
+        inner = (left / step - x, top / step - y, right / step - x, bottom / step - y)
+        return np.asarray(part.resize((width, height), resample, inner))
+
+    def halves(self) -> list[Image.Image]:
+        """The photo at half its size, a quarter, and so on. A small photo has none."""
+        if not self._halves:
+            levels = [self.image]
+            while max(levels[-1].size) > SMALL_SIDE:
+                levels.append(levels[-1].reduce(2))
+            self._halves[:] = levels[1:]
+        return self._halves
 
 
 def photo_from_array(pixels: np.ndarray) -> Photo:
@@ -51,53 +73,17 @@ def photo_from_array(pixels: np.ndarray) -> Photo:
 
 def read_photo(path: Path) -> Photo:
     """Decodes the first or primary picture of a file."""
-    with _causes():
-        content = path.read_bytes()
-        image = _open(content)
-        image.load()
-        ImageOps.exif_transpose(image, in_place=True)
-        return Photo(content_id(content), _rgb(image))
+    with opened(path) as file:
+        image = decode_rgb(file)
+        # Hashed after decoding, so that a file that changes meanwhile does not pass for what it was.
+        photo = Photo(file_id(path), image)
+    # A build reads in a thread of its own, where this work keeps no model waiting.
+    photo.halves()
+    return photo
 
 
 def identify(path: Path) -> tuple[str, int, int]:
     """A file's `image_id`, and its upright width and height, from the header."""
-    with _causes():
-        content = path.read_bytes()
-        image = _open(content)
-        width, height = image.size
-        # Pillow reports a TIFF's size already turned.
-        turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-        return (content_id(content), height, width) if turned else (content_id(content), width, height)
-
-
-def _open(content: bytes) -> Image.Image:
-    if not content:
-        raise BadPhoto("the file is empty")
-    image = Image.open(io.BytesIO(content))
-    if image.width * image.height > MAX_PIXELS:
-        raise Image.DecompressionBombError
-    return image
-
-
-@contextmanager
-def _causes() -> Iterator[None]:
-    try:
-        yield
-    except UnidentifiedImageError:
-        raise BadPhoto("the file is not an image in a known format") from None
-    except Image.DecompressionBombError:
-        raise BadPhoto(f"the photo is past the limit of {MAX_PIXELS // 10**6} megapixels") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        raise BadPhoto(getattr(error, "strerror", None) or str(error)) from None
-
-
-def _rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):
-        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
-    elif image.mode == "F":
-        values = np.nan_to_num(np.asarray(image))
-        image = Image.fromarray((values * (255 if values.max() <= 1 else 1)).round().clip(0, 255).astype(np.uint8))
-    if image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
+    with opened(path) as file:
+        width, height = size_upright(open_image(file))
+        return file_id(path), width, height

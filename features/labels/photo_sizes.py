@@ -2,17 +2,13 @@
 
 from pathlib import Path
 
-from PIL import ExifTags, Image
-
-from .. import photos  # noqa: F401 (it teaches Pillow HEIF and the pixel limit)
+from ..image_files import BadPhoto, open_image, opened, size_upright
 
 
 def upright_size(path: Path) -> tuple[int, int] | None:
     """Width and height after EXIF rotation, or None for a file that is absent or no photo."""
     try:
-        with Image.open(path) as image:
-            # Pillow reports a TIFF's size already turned.
-            turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-            return (image.height, image.width) if turned else image.size
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError):
+        with opened(path) as file:
+            return size_upright(open_image(file))
+    except BadPhoto:
         return None
