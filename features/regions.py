@@ -1,6 +1,8 @@
 """OWL-ViT's regions: the one pass behind the `owlvit` detector and the `regions` encoder."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image
@@ -12,6 +14,14 @@ from .runtime import Network, image_runner
 WEIGHTS = "google/owlvit-base-patch32"
 VISION = Network("owlvit:vision", WEIGHTS, WEIGHTS)
 TEXT = Network("owlvit:text", WEIGHTS, WEIGHTS)
+TILE_PIXELS = 768
+MOST_TILES_ACROSS = 4
+TILE_OVERLAP = 0.3
+EDGE = 0.01
+"""A box this near to a tile's edge, as a share of the tile, counts as cut by it."""
+
+Tile = tuple[int, int, int, int]
+"""Left, top, right, bottom."""
 
 
 @dataclass(frozen=True)
@@ -24,18 +34,61 @@ class Regions:
     scale: np.ndarray
     shift: np.ndarray
 
+    def __getitem__(self, rows: np.ndarray) -> "Regions":
+        return Regions(*(column[rows] for column in vars(self).values()))
+
+    @staticmethod
+    def joined(parts: Sequence["Regions"]) -> "Regions":
+        return Regions(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
 
 def regions(photo: Photo, exact: bool) -> Regions:
-    key = f"{WEIGHTS} {exact}"
-    if key not in photo.memo:
-        runner = image_runner(VISION, exact)
-        if exact:
-            from .networks.hub import library_pixels
-
-            pixels = library_pixels(WEIGHTS, photo.image)
-        else:
-            pixels = photo.resized(runner.notes["side"], runner.notes["side"], Image.Resampling.BICUBIC)
-        centres, logit, vectors, scale, shift = (output[0] for output in runner.run(pixels[None]))
-        boxes = clip(from_centres(centres) * np.tile(np.float32(photo.size), 2), *photo.size)
-        photo.memo[key] = Regions(boxes, np.exp(-np.logaddexp(0, -logit)), vectors, scale, shift)
+    if (key := _key(None, exact)) not in photo.memo:
+        photo.memo[key] = _run(photo, exact)
     return photo.memo[key]
+
+
+def tiles(width: int, height: int) -> list[Tile]:
+    """Overlapping parts that cover a photo. The longer side is cut in two at least, and in more for a large photo."""
+    most = min(max(round(max(width, height) / TILE_PIXELS), 2), MOST_TILES_ACROSS)
+    spans = []
+    for length in (width, height):
+        count = math.ceil(most * length / max(width, height))
+        side = math.ceil(length / (count - (count - 1) * TILE_OVERLAP))
+        spans.append(
+            [(start, start + side) for start in np.linspace(0, length - side, count).round().astype(int).tolist()]
+        )
+    return [(left, top, right, bottom) for top, bottom in spans[1] for left, right in spans[0]]
+
+
+def tile_regions(photo: Photo, tile: Tile, exact: bool) -> Regions:
+    """The regions of one tile, in the photo's pixels, less those that the tile's edges cut."""
+    if (key := _key(tile, exact)) not in photo.memo:
+        seen = _run(Photo(photo.image_id, photo.image.crop(tile)), exact)
+        near, far = np.float32(tile[:2]), np.float32(tile[2:])
+        boxes, margin = seen.boxes + np.float32([*near, 0, 0]), EDGE * (far - near)
+        cut = (boxes[:, :2] < near + margin) & (near > 0)
+        cut |= (boxes[:, :2] + boxes[:, 2:] > far - margin) & (far < photo.size)
+        photo.memo[key] = replace(seen, boxes=boxes)[~cut.any(1)]
+    return photo.memo[key]
+
+
+def has_run(photo: Photo, tile: Tile, exact: bool) -> bool:
+    return _key(tile, exact) in photo.memo
+
+
+def _key(tile: Tile | None, exact: bool) -> str:
+    return f"{WEIGHTS} {exact} {tile}"
+
+
+def _run(photo: Photo, exact: bool) -> Regions:
+    runner = image_runner(VISION, exact)
+    if exact:
+        from .networks.hub import library_pixels
+
+        pixels = library_pixels(WEIGHTS, photo.image)
+    else:
+        pixels = photo.resized(runner.notes["side"], runner.notes["side"], Image.Resampling.BICUBIC)
+    centres, logit, vectors, scale, shift = (output[0] for output in runner.run(pixels[None]))
+    boxes = clip(from_centres(centres) * np.tile(np.float32(photo.size), 2), *photo.size)
+    return Regions(boxes, np.exp(-np.logaddexp(0, -logit)), vectors, scale, shift)

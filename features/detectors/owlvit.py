@@ -5,18 +5,19 @@ from dataclasses import dataclass
 
 from ...domain.boxes import suppress
 from ..photos import Photo
-from ..regions import VISION, WEIGHTS, regions
+from ..regions import VISION, WEIGHTS, Regions, regions, tile_regions, tiles
 from ..runtime import image_runner
 from .base import KEPT_BOXES, Detections
 
-OVERLAP = 0.6
+# Tools in a pile have boxes that overlap a lot, so only near twins are suppressed.
+OVERLAP = 0.75
 TILED = "+tiles"
 
 
 @dataclass(frozen=True)
 class OwlVit:
     name: str = "owlvit"
-    id: str = WEIGHTS
+    id: str = f"{WEIGHTS}@{OVERLAP}"
     min_confidence: float = 0.001
 
     def load(self, exact: bool) -> str:
@@ -25,7 +26,23 @@ class OwlVit:
     def detect(self, photos: Sequence[Photo], exact: bool) -> list[Detections]:
         found = []
         for photo in photos:
-            seen = regions(photo, exact)
+            seen = self._regions(photo, exact)
             kept = suppress(seen.boxes, seen.confidence, OVERLAP, KEPT_BOXES)
             found.append(Detections(seen.boxes[kept], seen.confidence[kept], [None] * len(kept)))
         return found
+
+    def _regions(self, photo: Photo, exact: bool) -> Regions:
+        return regions(photo, exact)
+
+
+@dataclass(frozen=True)
+class TiledOwlVit(OwlVit):
+    """Looks at the whole photo and at overlapping tiles of it, for objects that are small in a large photo."""
+
+    name: str = "owlvit-tiled"
+    id: str = OwlVit.id + TILED
+
+    def _regions(self, photo: Photo, exact: bool) -> Regions:
+        return Regions.joined(
+            [regions(photo, exact), *(tile_regions(photo, tile, exact) for tile in tiles(*photo.size))]
+        )

@@ -7,10 +7,13 @@ import numpy as np
 
 from ...domain.boxes import iou
 from ..photos import Photo
-from ..regions import TEXT, VISION, WEIGHTS, regions
+from ..regions import TEXT, VISION, WEIGHTS, Regions, has_run, regions, tile_regions, tiles
 from ..runtime import image_runner
 from ..texts import embed_texts
 from .base import Embeddings
+
+SEEN, SAME = 0.5, 0.999
+LARGE = 1536
 
 
 @dataclass(frozen=True)
@@ -23,12 +26,23 @@ class RegionEncoder:
         return image_runner(VISION, exact).variant
 
     def embed(self, photos: Sequence[Photo], boxes: Sequence[np.ndarray], exact: bool) -> Embeddings:
-        parts = []
-        for photo, its_boxes in zip(photos, boxes, strict=True):
-            seen = regions(photo, exact)
-            best = iou(its_boxes[:, None], seen.boxes[None]).argmax(1)
-            parts.append((seen.vectors[best], seen.scale[best], seen.shift[best]))
-        return Embeddings(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+        taken = Regions.joined([_best_regions(*pair, exact) for pair in zip(photos, boxes, strict=True)])
+        return Embeddings(taken.vectors, taken.scale, taken.shift)
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
         return embed_texts(TEXT, texts)
+
+
+def _best_regions(photo: Photo, boxes: np.ndarray, exact: bool) -> Regions:
+    """Tiles serve the boxes that came from them, and in a large photo those that are too small for the whole pass."""
+    whole = regions(photo, exact)
+    overlap = iou(boxes[:, None], whole.boxes[None])
+    unseen = (overlap.max(1) < SEEN) & (max(photo.size) >= LARGE)
+    centres = boxes[unseen, :2] + boxes[unseen, 2:] / 2
+    parts, overlaps = [whole], [overlap]
+    for tile in tiles(*photo.size):
+        if has_run(photo, tile, exact) or ((centres >= tile[:2]) & (centres <= tile[2:])).all(1).any():
+            parts.append(tile_regions(photo, tile, exact))
+            overlap = iou(boxes[:, None], parts[-1].boxes[None])
+            overlaps.append(overlap * (unseen[:, None] | (overlap > SAME)))
+    return Regions.joined(parts)[np.concatenate(overlaps, axis=1).argmax(1)]
