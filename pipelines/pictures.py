@@ -55,13 +55,18 @@ def _tile(path: str, captioned: Sequence[tuple[Match, str]], side: int, depth: b
     except BadPhoto as cause:
         raise AffordexError(f"Could not draw on {path}: {cause}. If its folder moved, build it again.") from None
     tile = ImageOps.contain(photo.image, (side, side))
-    zoom, draw, font = tile.width / photo.size[0], ImageDraw.Draw(tile), ImageFont.load_default(20)
+    draw_boxes(tile, captioned, tile.width / photo.size[0])
+    return tile
+
+
+def draw_boxes(picture: Image.Image, captioned: Sequence[tuple[Match, str]], zoom: float = 1) -> None:
+    """Draws on `picture`, which is `zoom` times the photo's size. The first box stands out."""
+    draw, font = ImageDraw.Draw(picture), ImageFont.load_default(20)
     for place, (match, caption) in reversed(list(enumerate(captioned))):
         colour = OTHER if place else BEST
         x, y, w, h = (value * zoom for value in (match.x, match.y, match.w, match.h))
         draw.rectangle((x, y, x + w, y + h), outline=colour, width=3)
         length = draw.textlength(caption, font) + 10
-        left, top = max(min(x, tile.width - length), 0), max(y - 26, 0)
+        left, top = max(min(x, picture.width - length), 0), max(y - 26, 0)
         draw.rectangle((left, top, left + length, top + 26), fill=colour)
         draw.text((left + 5, top + 2), caption, fill=INK, font=font)
-    return tile

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from ...domain.errors import UsageError
 from .. import options
 from ..terminal import counted, say, show_table
 
@@ -15,7 +16,10 @@ if TYPE_CHECKING:
 
 
 def find(
-    text: Annotated[str, Argument(help="A purpose, such as 'open a parcel', or an object's name.")],
+    text: Annotated[str | None, Argument(help="A purpose, such as 'open a parcel', or an object's name.")] = None,
+    audio: Annotated[
+        Path | None, Option(metavar="FILE", help="Take the task from a recording of up to 30 seconds, in English.")
+    ] = None,
     dataset: Annotated[str | None, Option(metavar="NAME", help="Default: `default`, or the only one.")] = None,
     photo: Annotated[Path | None, Option(metavar="FILE", help="Look in this photo, which need not be built.")] = None,
     model: options.Model = None,
@@ -32,6 +36,7 @@ def find(
 
     if out:
         check_picture_path(out)
+    text = _asked(text, audio)
     answer = run(text, store=store, dataset=dataset, photo=photo, model=model, top=top, depth=depth, llm=llm)
     if as_json:
         rows = [
@@ -65,6 +70,20 @@ def show_answer(answer: "Answer", title: str | None = None) -> None:
         say(f"Nothing in {counted(answer.photos, 'photo')} suits {task!r}. It would take: {', '.join(objects[:4])}.")
     else:
         say(f"Nothing suits: Affordex does not know the task {task!r}. Try other words, or name an object.")
+
+
+def _asked(text: str | None, audio: Path | None) -> str:
+    if text is not None and audio:
+        raise UsageError("Give the task as text or as --audio, not both.")
+    if text is not None:
+        return text
+    if not audio:
+        raise UsageError("Give a task, such as 'open a parcel', or a recording of one with --audio.")
+    from ...pipelines.speech import transcribe
+
+    heard = transcribe(audio)
+    say(f'Heard: "{heard}"')
+    return heard
 
 
 def _short(path: str) -> str:

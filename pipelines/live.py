@@ -1,0 +1,120 @@
+"""The object for a control loop: load it once, show it frames, and ask each frame any number of queries."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import polars as pl
+
+from ..domain.errors import AffordexError, UsageError
+from ..domain.tasks import TaskEntry, task_name
+from ..features.attributes import bank_entries
+from ..features.frames import Order, photo_from_frame
+from ..features.photos import Photo, read_photo
+from ..features.samples import sample_photos
+from ..store.catalogue import Dataset, listed
+from ..store.tables import Location, Store
+from .candidates import Chunk, fresh_chunk
+from .enroll import Box, EnrolSummary, enroll, remove_tool
+from .find import Match, best_matches, searched_dataset, settings_for_photos
+from .model_files import _own_entries
+from .scorers import load_scorer
+from .settings import choose_settings, recipe_of
+
+KEPT_QUERIES = 1024
+
+
+class Finder:
+    """Only `enroll` and `remove` write to the store, which need not exist. A query reads no file and asks no LLM.
+
+    Without `model`, it answers as a plain `find` does. `encoders=["regions"]` is the fastest.
+    """
+
+    def __init__(
+        self, model: str | None = None, *, store: Location = None, encoders: Sequence[str] = (), depth: bool = False
+    ) -> None:
+        self._store, self._model = Store.at(store), model
+        datasets = listed(self._store, Dataset)
+        self.settings = settings_for_photos(self._store, model, datasets.get(searched_dataset(datasets)), depth)
+        if encoders:
+            names = [encoders] if isinstance(encoders, str) else encoders
+            self.settings = replace(self.settings, encoders=choose_settings(encoders=names).encoders)
+        self.reload()
+        self._recipe = recipe_of(self.settings)
+        # Every network loads and runs once now, so that the loop's first turn is as quick as the rest.
+        self._look(read_photo(sample_photos()[0])).find("cut a rope")
+
+    def reload(self) -> None:
+        """Takes up what other processes have enrolled, imported or said of tasks since this one loaded."""
+        self._scorer = load_scorer(self._store, self._model, self.settings)
+        self._own = {entry.task: entry for entry in _own_entries(self._store)}
+
+    def see(self, pixels: np.ndarray, order: Order) -> "Frame":
+        """Looks at one frame. This is the slow step: ask the result as often as you like."""
+        photo = photo_from_frame(pixels, order)
+        if (order.lower() == "depth") != self.settings.depth:
+            wanted = "depth maps" if self.settings.depth else "colour frames: make it with depth=True for depth maps"
+            raise AffordexError(f"This Finder is for {wanted}.")
+        return self._look(photo)
+
+    def knows(self, text: str) -> TaskEntry:
+        """The objects that a query stands for, apart from enrolled tools."""
+        task = task_name(text)
+        return self._own.get(task) or _from_bank(task)
+
+    def enroll(
+        self, frames: Sequence["Frame"], tool: str, *, purposes: Sequence[str] = (), boxes: Sequence[Box] | None = None
+    ) -> EnrolSummary:
+        """Teaches a tool from seen frames, and keeps it in the store. The next query knows it, of any frame."""
+        frames = [frames] if isinstance(frames, Frame) else frames
+        if not all(isinstance(frame, Frame) for frame in frames):
+            raise UsageError("Enrol from frames that `see` has returned.")
+        summary = enroll(
+            [frame.photo for frame in frames],
+            tool,
+            purposes=[purposes] if isinstance(purposes, str) else purposes,
+            boxes=boxes,
+            model=self._model,
+            store=self._store.root,
+            features=self.settings,
+        )
+        self.reload()
+        return summary
+
+    def remove(self, tool: str) -> tuple[str, ...]:
+        """Takes an enrolled tool out, and lists those that are left."""
+        left = remove_tool(tool, model=self._model, store=self._store.root, depth=self.settings.depth)
+        # A model goes with its last tool.
+        self._scorer = load_scorer(self._store, self._model if left else None, self.settings)
+        return left
+
+    def _look(self, photo: Photo) -> "Frame":
+        chunk = fresh_chunk([photo], self._recipe)
+        return Frame(photo, self, replace(chunk, photos=chunk.photos.with_columns(path=pl.lit(""), photo_id=None)))
+
+
+@dataclass(eq=False)
+class Frame:
+    """A frame that a `Finder` has seen."""
+
+    photo: Photo
+    _finder: Finder = field(repr=False)
+    _chunk: Chunk = field(repr=False)
+    _scored_by: str = field(default="", repr=False)
+
+    def find(self, text: str, top: int = 10) -> list[Match]:
+        """The boxes that suit a purpose or a name, best first, in the frame's pixels. Empty when nothing suits."""
+        if top < 1:
+            raise UsageError("--top is 1 or more.")
+        scorer = self._finder._scorer
+        if scorer.key != self._scored_by:
+            # What the candidates keep between queries may come from the model as it was before an enrolment.
+            self._chunk = replace(self._chunk, candidates=replace(self._chunk.candidates))
+            self._scored_by = scorer.key
+        return best_matches(scorer.scorer, self._finder.knows(text), [self._chunk], top)[1]
+
+
+@functools.lru_cache(KEPT_QUERIES)
+def _from_bank(task: str) -> TaskEntry:
+    return bank_entries([task])[0]
