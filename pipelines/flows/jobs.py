@@ -23,11 +23,13 @@ def job_flow(name: str, job: Callable[Arguments, Result]) -> Flow[Arguments, Res
             with _logs_to_run():
                 return job(*args, **kwargs)
         except AffordexError as error:
-            # Raising would log a traceback and store a pickle. Prefect raises `data` to a caller in Python.
+            # Raising would reword the message. Prefect raises `data` to a caller in Python.
             return cast(Result, Failed(message=str(error), data=error))
 
     # A model uses every core for one batch, so one thread computes while the flow's own reads and commits.
-    return Flow(run, name=name, persist_result=False, task_runner=ThreadPoolTaskRunner(max_workers=1))
+    runner = ThreadPoolTaskRunner(max_workers=1)
+    # Prefect stores an unexpected exception even with persistence off, by default as a pickle.
+    return Flow(run, name=name, persist_result=False, result_serializer="json", task_runner=runner)
 
 
 class _ToRun(logging.Handler):
@@ -48,7 +50,9 @@ def _logs_to_run() -> Iterator[None]:
     """What the command line would say goes to the run's log."""
     log, handler = logging.getLogger("affordex"), _ToRun()
     level, propagate = log.level, log.propagate
-    logging.getLogger("prefect.task_runs").addFilter(_is_no_user_traceback)
+    # These stay, since Prefect logs the error once more after the flow has ended.
+    for name in ("prefect.task_runs", "prefect.flow_runs"):
+        logging.getLogger(name).addFilter(_is_no_user_traceback)
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -34,7 +34,10 @@ def serve(port: int) -> None:
     print("Starting Prefect...", file=sys.stderr)
     # The worker stops first, so that the server hears what became of its runs.
     with _running("server", "start", "--host", HOST, "--port", str(port), stdout=subprocess.DEVNULL) as server:
-        _deploy(api, server)
+        # Prefect reads the environment when it is imported.
+        from .deployments import prepare
+
+        prepare(server, api, POOL, PREFECT)
         with _running("worker", "start", "--pool", POOL, "--type", "process", "--install-policy", "never") as worker:
             export = "" if found_without_help else f"  export PREFECT_API_URL={api}\n"
             print(
@@ -70,33 +73,6 @@ def _require_free(port: int) -> None:
         raise AffordexError(
             f"Port {port} is taken or cannot be used. Stop what holds it, or choose another: make server PORT=4300"
         ) from error
-
-
-def _deploy(api: str, server: subprocess.Popen[bytes]) -> None:
-    # Prefect reads the environment when it is imported.
-    from prefect.client.orchestration import SyncPrefectClient
-    from prefect.client.schemas.actions import WorkPoolCreate
-    from prefect.exceptions import ObjectAlreadyExists
-    from prefect.workers.process import ProcessWorker
-
-    with SyncPrefectClient(api) as client:
-        while client.api_healthcheck() is not None:
-            if server.poll() is not None:
-                raise AffordexError("The Prefect server did not start. Its messages are above.")
-            time.sleep(POLL_SECONDS)
-        # `prefect work-pool create` would make the server fetch a list of worker types from the internet.
-        with contextlib.suppress(ObjectAlreadyExists):
-            template = ProcessWorker.get_default_base_job_template()
-            client.create_work_pool(WorkPoolCreate(name=POOL, type="process", base_job_template=template))
-        turned_on = {(old.id, each.slug) for old in client.read_deployments() for each in old.schedules if each.active}
-        deploy = subprocess.run([*PREFECT, "deploy", "--all"], capture_output=True, text=True)
-        if deploy.returncode:
-            raise AffordexError(f"prefect.yaml could not be deployed:\n{deploy.stdout}{deploy.stderr}")
-        # Deploying turns off again a schedule that the user has turned on.
-        for deployment in client.read_deployments():
-            for schedule in deployment.schedules:
-                if (deployment.id, schedule.slug) in turned_on:
-                    client.update_deployment_schedule(deployment.id, schedule.id, active=True)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,114 @@
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+from affordex.features.samples import sample_photos
+
+ROOT = Path(__file__).parents[3]
+PATIENCE = 300
+CUPS = {"coffee.png": ((600, 400), [170, 15, 245, 290]), "chelsea.png": ((451, 300), None)}
+
+
+class Checkout:
+    """A folder with the project's Prefect files and two photos, and the server of `make server` on a free port."""
+
+    def __init__(self, folder):
+        self.folder, self.log = folder, folder / "server.log"
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        self.api = f"http://127.0.0.1:{self.port}/api"
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+        self.env |= {"PREFECT_HOME": str(folder / "users-own"), "DO_NOT_TRACK": "1", "AFFORDEX_LLM": ""}
+        self.env |= {"AFFORDEX_PHOTOS": str(folder / "photos"), "AFFORDEX_STORE": str(folder / "default-store")}
+        self.command = [sys.executable, "-m", "affordex.pipelines.flows.server", "--port", str(self.port)]
+        shutil.copy(ROOT / "prefect.yaml", folder)
+        (folder / "prefect.toml").write_text((ROOT / "prefect.toml").read_text().replace(":4200/", f":{self.port}/"))
+        (folder / "photos").mkdir()
+        for photo in sample_photos():
+            if photo.name in CUPS:
+                shutil.copy(photo, folder / "photos")
+        images = [{"id": name, "file_name": name, "width": w, "height": h} for name, ((w, h), _) in CUPS.items()]
+        boxes = [
+            {"id": name, "image_id": name, "category_id": 1, "bbox": box} for name, (_, box) in CUPS.items() if box
+        ]
+        labels = {"images": images, "annotations": boxes, "categories": [{"id": 1, "name": "cup"}]}
+        (folder / "labels.json").write_text(json.dumps(labels))
+
+    def start(self):
+        with self.log.open("w") as log:
+            self.server = subprocess.Popen(self.command, cwd=self.folder, env=self.env, stdout=log, stderr=log)
+        self.wait_until(lambda: "Ready at" in self.log.read_text())
+
+    def stop(self):
+        self.server.send_signal(signal.SIGINT)
+        return self.server.wait(PATIENCE)
+
+    def wait_until(self, answer):
+        deadline = time.monotonic() + PATIENCE
+        while not (found := answer()):
+            assert self.server.poll() is None and time.monotonic() < deadline, self.log.read_text()
+            time.sleep(0.5)
+        return found
+
+    def prefect(self, *arguments):
+        command = [Path(sys.executable).with_name("prefect"), *arguments]
+        return subprocess.run(command, cwd=self.folder, env=self.env, capture_output=True, text=True, timeout=PATIENCE)
+
+    def ask(self, path, **body):
+        """The server's own account, by plain HTTP."""
+        request = httpx.request("POST" if body else "GET", f"{self.api}/{path}", json=body, timeout=60, trust_env=False)
+        return request.raise_for_status().json()
+
+    def submit(self, flow, **parameters):
+        deployment = self.ask(f"deployments/name/{flow}/local")["id"]
+        return self.ask(f"deployments/{deployment}/create_flow_run", parameters=parameters)["id"]
+
+    def state(self, run):
+        return self.ask(f"flow_runs/{run}")["state"]
+
+    def ended(self, run):
+        self.wait_until(lambda: self.state(run)["type"] in ("COMPLETED", "FAILED", "CRASHED"))
+        return self.state(run)
+
+    def of_run(self, kind, run):
+        return self.ask(f"{kind}/filter", **{kind: {"flow_run_id": {"any_": [str(run)]}}})
+
+    def artifacts(self, run):
+        return {artifact["key"]: json.loads(artifact["data"]) for artifact in self.of_run("artifacts", run)}
+
+
+@pytest.fixture(scope="session")
+def checkout(tmp_path_factory):
+    checkout = Checkout(tmp_path_factory.mktemp("checkout"))
+    try:
+        checkout.start()
+        yield checkout
+    finally:
+        checkout.stop()
+
+
+@pytest.fixture(autouse=True)
+def own_prefect_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))
+    monkeypatch.setenv("DO_NOT_TRACK", "1")
+
+
+@pytest.fixture
+def in_process(checkout):
+    """Flows that the test calls report to the checkout's server."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+
+    with temporary_settings({PREFECT_API_URL: checkout.api}):
+        yield checkout
+        APILogWorker.drain_all()
+        EventsWorker.drain_all()
