@@ -14,6 +14,7 @@ from ..features.folders import list_photos
 from ..features.inputs import InputKind, input_kind
 from ..features.labels import read_labels
 from ..features.labels.tables import Labels
+from ..features.own import OwnDetector, OwnEncoder
 from ..queries.connection import connect, fetch
 from ..store.catalogue import Build, Dataset, FeatureSettings, LabelSet, listed
 from ..store.schemas import PROPOSALS
@@ -56,8 +57,8 @@ def build(
     dataset: str = "default",
     labels: str | Path | None = None,
     tasks: Sequence[str] = (),
-    detector: str | None = None,
-    encoders: Sequence[str] = (),
+    detector: str | OwnDetector | None = None,
+    encoders: Sequence[str | OwnEncoder] = (),
     detections: str | Path | None = None,
     max_boxes: int | None = None,
     min_confidence: float | None = None,
@@ -92,7 +93,7 @@ def build(
     proposals = _imported(target, kept, results, settings, entries, imported) if results else None
     if settings.detector == IMPORTED and not results:
         require_proposals(target, settings.detector_id, entries.by_id.values())
-    if (not kept or settings != kept.features) and any(entry.image_id for entry in entries.by_id.values()):
+    if _needs_models(target, kept, settings, entries, named=bool(encoders)):
         stages.call("load models", recipe_of(settings).load)
     names += imported.categories["task"].to_list() if imported else []
     known = stages.call(
@@ -159,6 +160,15 @@ def _take(
     ids = entries.take_files(list(named.values()), kind, retry_failed, stages)
     imported = tie_to_entries(imported, entries, {name: ids[file.path] for name, file in named.items()})
     return imported.photos["photo_id"].to_list(), imported
+
+
+def _needs_models(store: Store, kept: Dataset | None, settings: FeatureSettings, entries: Entries, named: bool) -> bool:
+    """Models that will be needed are loaded before the first write, so that a bad one leaves the store as it was."""
+    images = {entry.image_id for entry in entries.by_id.values() if entry.image_id and not entry.message}
+    if not kept or settings != kept.features:
+        return bool(images) or named
+    detected = store.scan(PROPOSALS).filter(detector=settings.detector_id).select("image_id").collect()
+    return not images.issubset(detected["image_id"])
 
 
 def _imported(

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from ..domain.errors import AffordexError, UsageError
 from ..domain.ids import file_id
+from ..features import own
 from ..features.detectors import DEFAULT_DETECTOR, Detections, Detector, detector_named
 from ..features.detectors.base import KEPT_BOXES
 from ..features.encoders import Encoder, default_encoders, encoder_named
 from ..features.extract import Recipe
 from ..features.photos import Photo
+from ..features.weights import LOCAL
 from ..store.catalogue import EncoderSetting, FeatureSettings
 
 IMPORTED = "imported"
@@ -37,9 +39,9 @@ class ImportedDetector:
 
 def choose_settings(
     kept: FeatureSettings | None = None,
-    detector: str | None = None,
+    detector: str | own.OwnDetector | None = None,
     detections: Path | None = None,
-    encoders: Sequence[str] = (),
+    encoders: Sequence[str | own.OwnEncoder] = (),
     max_boxes: int | None = None,
     min_confidence: float | None = None,
     exact: bool | None = None,
@@ -54,16 +56,19 @@ def choose_settings(
         raise UsageError("--min-confidence is from 0 to 1.")
     if depth and kept and not kept.depth:
         raise UsageError("This dataset holds colour photos. Give depth maps a dataset of their own, with --dataset.")
-    before = _detector(kept) if kept else detector_named(DEFAULT_DETECTOR)
-    chosen = detector_named(detector) if detector else before
     if detections:
         chosen = ImportedDetector(f"{IMPORTED}@{file_id(detections)[:16]}")
+    else:
+        chosen = _kept_detector(kept) if kept and not detector else _detector(detector or DEFAULT_DETECTOR)
     # What was the old detector's default follows the detector. What the user chose stays.
-    if kept and not encoders and [encoder.name for encoder in kept.encoders] != default_encoders(before.name):
-        encoders = [encoder.name for encoder in kept.encoders]
-    if kept and min_confidence is None and kept.min_confidence != before.min_confidence:
+    if kept and not encoders and [encoder.name for encoder in kept.encoders] != default_encoders(kept.detector):
+        models = encoders_of(kept)
+    else:
+        given = encoders if isinstance(encoders, Sequence) and not isinstance(encoders, str) else [encoders]
+        models = map(_encoder, given if encoders else default_encoders(chosen.name))
+    if kept and min_confidence is None and (kept.detector_id == chosen.id or _chose_confidence(kept)):
         min_confidence = kept.min_confidence
-    by_id = {encoder.id: encoder for encoder in map(encoder_named, encoders or default_encoders(chosen.name))}
+    by_id = {encoder.id: encoder for encoder in models}
     return FeatureSettings(
         chosen.name,
         chosen.id,
@@ -77,15 +82,46 @@ def choose_settings(
 
 def recipe_of(settings: FeatureSettings) -> Recipe:
     return Recipe(
-        _detector(settings), encoders_of(settings), settings.max_boxes, settings.min_confidence, settings.exact
+        _kept_detector(settings), encoders_of(settings), settings.max_boxes, settings.min_confidence, settings.exact
     )
 
 
 def encoders_of(settings: FeatureSettings) -> list[Encoder]:
-    return [encoder_named(encoder.name) for encoder in settings.encoders]
+    encoders = [_encoder(kept.name) for kept in settings.encoders]
+    for encoder, kept in zip(encoders, settings.encoders, strict=True):
+        _require_unchanged("encoder", encoder, kept.id)
+    return encoders
 
 
-def _detector(settings: FeatureSettings) -> Detector:
+def _kept_detector(settings: FeatureSettings) -> Detector:
     if settings.detector == IMPORTED:
         return ImportedDetector(settings.detector_id)
-    return detector_named(settings.detector)
+    detector = _detector(settings.detector)
+    _require_unchanged("detector", detector, settings.detector_id)
+    return detector
+
+
+def _detector(given: str | own.OwnDetector) -> Detector:
+    name = given if isinstance(given, str) else own.register(given)
+    return own.own_detector(name) if name.startswith(own.PREFIX) else detector_named(name)
+
+
+def _encoder(given: str | own.OwnEncoder) -> Encoder:
+    name = given if isinstance(given, str) else own.register(given)
+    return own.own_encoder(name) if name.startswith(own.PREFIX) else encoder_named(name)
+
+
+def _require_unchanged(kind: str, model: Detector | Encoder, kept_id: str) -> None:
+    if model.id != kept_id and (LOCAL in kept_id or kept_id.startswith(own.PREFIX)):
+        raise AffordexError(
+            f"The {kind} {model.name} has changed since it made these features. Put the old one back, "
+            f"or build with --{kind} {model.name} to make new features beside the old."
+        )
+
+
+def _chose_confidence(settings: FeatureSettings) -> bool:
+    try:
+        return settings.min_confidence != _kept_detector(settings).min_confidence
+    except AffordexError:
+        # A detector that is gone must not stand in the way of choosing another.
+        return False

@@ -20,10 +20,21 @@ def build(
     ] = None,
     task: options.Tasks = None,
     detector: Annotated[
-        str | None, Option(metavar="NAME", help="owlvit (any object; the default) or detr (COCO's 80 classes).")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="owlvit (any object; the default), owlvit-tiled (small objects), detr (COCO's 80 classes), "
+            "a transformers name or folder, yolo:NAME, a YOLO .pt file, detectron2:CONFIG "
+            "or detectron2:CONFIG,WEIGHTS.",
+        ),
     ] = None,
     encoder: Annotated[
-        list[str] | None, Option(metavar="NAME", help="clip, regions or an open_clip model. May be repeated.")
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="clip, regions, or an open_clip model: ARCHITECTURE/TAG, hf-hub:OWNER/NAME, a folder, "
+            "or ARCHITECTURE/TAG,CHECKPOINT. May be repeated.",
+        ),
     ] = None,
     detections: Annotated[
         Path | None, Option(metavar="FILE", help="Another detector's boxes, as COCO results.")

@@ -1,17 +1,35 @@
 """Detectors by name."""
 
+from pathlib import Path
+
 from ...domain.errors import unknown
+from ..regions import WEIGHTS as OWLVIT_WEIGHTS
+from ..weights import local_path
 from .base import Detections, Detector
+from .detectron import detectron_detector
 from .detr import Detr
-from .owlvit import OwlVit
+from .owlvit import OwlVit, TiledOwlVit
+from .transformers_hub import transformers_detector
+from .yolo import yolo_detector
 
 __all__ = ["DEFAULT_DETECTOR", "Detections", "Detector", "detector_named"]
 
 DEFAULT_DETECTOR = "owlvit"
-DETECTORS = {"owlvit": OwlVit, "detr": Detr}
+DETECTORS = {"owlvit": OwlVit, "owlvit-tiled": TiledOwlVit, "detr": Detr}
+HUB_NAMES = {OWLVIT_WEIGHTS: OwlVit, Detr.id: Detr}
+LIBRARIES = {"transformers": transformers_detector, "detectron2": detectron_detector, "yolo": yolo_detector}
 
 
 def detector_named(name: str) -> Detector:
-    if name not in DETECTORS:
-        raise unknown("detector", name, DETECTORS)
-    return DETECTORS[name]()
+    """A built-in detector, or `LIBRARY:MODEL`. The library may be left out where the name shows it."""
+    if kind := DETECTORS.get(name) or HUB_NAMES.get(name):
+        return kind()
+    library, _, model = name.partition(":")
+    if library in LIBRARIES and model:
+        return LIBRARIES[library](model)
+    if Path(name).suffix == ".pt":
+        return yolo_detector(name)
+    if "/" in name or local_path(name):
+        return transformers_detector(name)
+    others = ["detectron2:x101-fpn", "detectron2:CONFIG[,WEIGHTS]", "yolo:NAME", "yolo:FILE", "transformers:NAME"]
+    raise unknown("detector", name, [*DETECTORS, *others, "transformers:FOLDER"])

@@ -1,7 +1,8 @@
 """Encoders by name."""
 
 from .base import Embeddings, Encoder
-from .clip import DEFAULT_CLIP, Clip
+from .clip import Clip
+from .clip_names import DEFAULT_CLIP, clip_name
 from .regions import RegionEncoder
 
 __all__ = ["Embeddings", "Encoder", "default_encoders", "encoder_named"]
@@ -10,10 +11,10 @@ __all__ = ["Embeddings", "Encoder", "default_encoders", "encoder_named"]
 def encoder_named(name: str) -> Encoder:
     if name == "regions":
         return RegionEncoder()
-    source = DEFAULT_CLIP if name == "clip" else name
-    return Clip(source, source)
+    source = clip_name(name)
+    return Clip(str(source), source.id)
 
 
 def default_encoders(detector: str) -> list[str]:
     """Crops, and the regions too where the detector yields them for free."""
-    return [DEFAULT_CLIP, "regions"] if detector == "owlvit" else [DEFAULT_CLIP]
+    return [DEFAULT_CLIP, "regions"] if detector.startswith("owlvit") else [DEFAULT_CLIP]

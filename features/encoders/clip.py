@@ -1,17 +1,18 @@
 """An open_clip model on the crop around each box."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from PIL import Image
 
-from ..crops import crop
+from ..crops import crop, square_around
 from ..photos import Photo
 from ..runtime import Network, image_runner
 from ..texts import embed_texts
 from .base import Embeddings
+from .clip_names import DEFAULT_CLIP
 
-DEFAULT_CLIP = "ViT-B-32-quickgelu/openai"
 BATCH = 32
 
 
@@ -26,18 +27,29 @@ class Clip:
 
     def embed(self, photos: Sequence[Photo], boxes: Sequence[np.ndarray], exact: bool) -> Embeddings:
         runner = image_runner(self._network("vision"), exact)
-        wanted = [(photo, box) for photo, its_boxes in zip(photos, boxes, strict=True) for box in its_boxes]
-        batches = []
-        for start in range(0, len(wanted), BATCH):
-            pixels = np.stack([crop(photo, box, runner.notes["side"]) for photo, box in wanted[start : start + BATCH]])
-            batches.append(runner.run(pixels)[0])
-        vectors = np.concatenate(batches)
+        batches = crop_batches(photos, boxes, runner.notes["side"], runner.notes.get("bilinear", False))
+        vectors = np.concatenate([runner.run(pixels)[0] for pixels in batches])
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         scale = np.full(len(vectors), runner.notes["scale"], np.float32)
-        return Embeddings(vectors, scale, np.zeros_like(scale))
+        return Embeddings(vectors, scale, np.full_like(scale, runner.notes.get("shift", 0)))
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
         return embed_texts(self._network("text"), texts)
 
     def _network(self, tower: str) -> Network:
         return Network(f"clip:{tower}", self.name, self.id, int8=tower == "vision" and self.id == DEFAULT_CLIP)
+
+
+def crop_batches(
+    photos: Sequence[Photo], boxes: Sequence[np.ndarray], side: int, bilinear: bool = False
+) -> Iterator[np.ndarray]:
+    """The crops of each photo's boxes in turn, as arrays of up to `BATCH` x side x side x 3 bytes."""
+
+    def cut(photo: Photo, box: np.ndarray) -> np.ndarray:
+        if bilinear:
+            return photo.cut(square_around(box, *photo.size), side, side, Image.Resampling.BILINEAR)
+        return crop(photo, box, side)
+
+    wanted = [(photo, box) for photo, its_boxes in zip(photos, boxes, strict=True) for box in its_boxes]
+    for start in range(0, len(wanted), BATCH):
+        yield np.stack([cut(photo, box) for photo, box in wanted[start : start + BATCH]])

@@ -1,20 +1,14 @@
-"""open_clip's two towers. A source is `ARCHITECTURE/TAG`."""
+"""open_clip's two towers. A source is the name of an encoder."""
 
-from pathlib import Path
 from typing import Any
 
 import open_clip
 import torch
-from huggingface_hub import hf_hub_download
-from tokenizers import Tokenizer
 from torch.nn.functional import normalize
-from transformers import CLIPTokenizer
 
-from ...domain.errors import unknown
-from ..weights import load_weights
+from .clip_tokens import PROBES, portable_tokenizer
+from .clip_weights import load_clip
 from .graph import Graph, Normalise, example_pixels
-
-CHECKPOINT = "open_clip_model.safetensors"
 
 
 class Vision(torch.nn.Module):
@@ -24,7 +18,9 @@ class Vision(torch.nn.Module):
         self.normalise = Normalise(self.tower.preprocess_cfg["mean"], self.tower.preprocess_cfg["std"])
 
     def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor]:
-        return (self.tower(self.normalise(pixels)),)
+        output = self.tower(self.normalise(pixels))
+        # A tower that also writes captions gives its patches too.
+        return (output[0] if isinstance(output, tuple) else output,)
 
 
 class CausalText(torch.nn.Module):
@@ -43,42 +39,44 @@ class CausalText(torch.nn.Module):
         return (normalize(ends @ model.text_projection, dim=-1),)
 
 
+class AnyText(torch.nn.Module):
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        del model.visual
+        self.model = model
+
+    def forward(self, tokens: torch.Tensor) -> tuple[torch.Tensor]:
+        return (self.model.encode_text(tokens, normalize=True),)
+
+
 def vision(source: str) -> Graph:
-    model = _load(source)
-    side = model.visual.preprocess_cfg["size"][0]
-    notes = {"side": side, "scale": model.logit_scale.exp().item()}
+    model, tokenizer = load_clip(source)
+    # A model whose text side cannot run is refused before a build, and not after it.
+    portable_tokenizer(tokenizer, source)
+    settings, scale, bias = model.visual.preprocess_cfg, model.logit_scale.exp().item(), model.logit_bias
+    side = settings["size"] if isinstance(settings["size"], int) else settings["size"][0]
+    notes = {"side": side, "scale": scale}
+    if bias is not None:
+        notes["shift"] = bias.item() / scale
+    if settings["interpolation"] == "bilinear":
+        notes["bilinear"] = True
     return Graph(Vision(model), example_pixels(2, side, side), [-1, side, side, 3], notes)
 
 
 def text(source: str) -> Graph:
-    model = _load(source)
-    tokenizer = _byte_pair_tokenizer(open_clip.SimpleTokenizer())
-    tokenizer.enable_truncation(model.context_length)
-    tokenizer.enable_padding(pad_id=0)
-    return Graph(CausalText(model), torch.ones(2, 5, dtype=torch.int64), [-1, -1], tokenizer=tokenizer)
+    model, library = load_clip(source)
+    tokenizer, padded = portable_tokenizer(library, source), library(list(PROBES[:2]))
+    causal = type(model) is open_clip.CLIP and _is_original(model)
+    module = CausalText(model) if causal else AnyText(model)
+    # A tower from transformers masks its padding. Any other may depend on it.
+    if not (causal or isinstance(getattr(model, "text", None), open_clip.hf_model.HFTextEncoder)):
+        return Graph(module, padded, [-1, padded.shape[1]], tokenizer=tokenizer)
+    padding = tokenizer.padding or {}
+    tokenizer.enable_padding(pad_id=padding["pad_id"])
+    example = torch.tensor([encoding.ids for encoding in tokenizer.encode_batch(list(PROBES[:2]))])
+    return Graph(module, example, [-1, -1], tokenizer=tokenizer)
 
 
-def _load(source: str) -> Any:
-    architecture, _, tag = source.partition("/")
-    settings = open_clip.get_pretrained_cfg(architecture, tag)
-    if not settings:
-        raise unknown("encoder", source, ["regions", *("/".join(pair) for pair in open_clip.list_pretrained())])
-
-    def checkpoint(repository: str, offline: bool) -> str:
-        if Path(repository).is_absolute():
-            return str(Path(repository, CHECKPOINT))
-        return hf_hub_download(repository, CHECKPOINT, local_files_only=offline)
-
-    return open_clip.create_model(
-        architecture,
-        pretrained=load_weights(settings["hf_hub"].rstrip("/"), checkpoint),
-        force_quick_gelu=settings.get("quick_gelu", False),
-        force_preprocess_cfg={"mean": settings["mean"], "std": settings["std"]},
-    )
-
-
-def _byte_pair_tokenizer(simple: open_clip.SimpleTokenizer) -> Tokenizer:
-    start, end = (simple.decoder[token] for token in (simple.sot_token_id, simple.eot_token_id))
-    merges: Any = list(simple.bpe_ranks)
-    tokenizer = CLIPTokenizer(simple.encoder, merges, unk_token=end, bos_token=start, eos_token=end, pad_token=end)
-    return tokenizer.backend_tokenizer
+def _is_original(model: Any) -> bool:
+    plain_projection = isinstance(model.text_projection, torch.nn.Parameter)
+    return model.attn_mask is not None and model.text_pool_type == "argmax" and plain_projection
