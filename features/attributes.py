@@ -1,57 +1,98 @@
 """Turns a task into objects and attributes, from the nearest phrases of the shipped bank."""
 
-import functools
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from ..domain.ids import fingerprint
 from ..domain.tasks import TaskEntry
 from .bank import bank, bank_id
+from .bank.meanings import action_of, meanings
+from .bank.names import exactly_named, kinds_of
 from .sentences import SENTENCE_MODEL, embed_sentences
-from .texts import embed_once
 
-OBJECTS = 60
+# Raise this when the lookup changes, so that stored entries are looked up again.
+REVISION = 1
+OBJECTS = 20
 ATTRIBUTES = 20
 NEAR = 0.5
-STAND_IN_PENALTY = 0.08
-TEMPERATURE = 0.1
+"""A task is unknown when no phrase has this cosine to it."""
+SAME_JOB = 0.9
+"""Above this cosine, two phrases differ only in their words."""
+ACTION_PENALTY = 0.2
+STAND_IN_PENALTY = 0.04
+POOLING = 0.1
+"""How softly an object's phrases are pooled: several near ones count for more than one."""
+LEADERS = 0.08
+"""How softly the best objects are chosen, which pass credit on to those like them."""
+LIKENESS = 1.25
+TEMPERATURE = 0.2
+KIND_WEIGHT = 0.8
+AKIN = 0.75
 
-
-@dataclass(frozen=True)
-class Phrases:
-    """The bank's names, uses and stand-in uses, object by object."""
-
-    texts: list[str]
-    vectors: np.ndarray
-    penalty: np.ndarray
-    starts: np.ndarray
+REQUEST = re.compile(
+    r"^(please,? )?((can|could|would) you )?"
+    r"((i (need|want|would like)|i'd like|where (is|are)|where's|(find|give|hand|pass|bring|get|show|fetch) me|find) )?"
+    r"(((something|anything|a tool|a thing|an object)|what (can|could|do|should) i use) (to|for) |to |(the|an?|my|some) )?"
+)
 
 
 def lookup_id() -> str:
     """Changes whenever the bank's answers could."""
-    return fingerprint(bank_id(), SENTENCE_MODEL, OBJECTS, NEAR, STAND_IN_PENALTY, TEMPERATURE)
+    return fingerprint(bank_id(), SENTENCE_MODEL, REVISION)
 
 
 def bank_entries(tasks: Sequence[str]) -> list[TaskEntry]:
-    phrases, entries = _phrases(), []
-    for task, vector in zip(tasks, embed_sentences(tasks), strict=True):
-        fit = np.maximum.reduceat(phrases.vectors @ vector - phrases.penalty, phrases.starts)
-        best = np.argsort(-fit, kind="stable")[: OBJECTS if fit.max() >= NEAR else 0]
-        weights = np.exp((fit[best] - fit.max()) / TEMPERATURE)
-        objects = [bank()[index] for index in best]
-        looks = list(dict.fromkeys(look for item in objects for look in item.looks))[:ATTRIBUTES]
-        names = tuple(item.name for item in objects)
-        entries.append(TaskEntry(task, names, tuple(round(float(w), 4) for w in weights), tuple(looks), "bank"))
-    return entries
+    return [_entry(task, _objects(wish_in(task))) for task in tasks]
 
 
-@functools.cache
-def _phrases() -> Phrases:
-    texts, penalty, starts = [], [], []
-    for item in bank():
-        starts.append(len(texts))
-        texts += [item.name, *item.names, *item.uses, *item.stands_in]
-        penalty += [0] * (1 + len(item.names) + len(item.uses)) + [STAND_IN_PENALTY] * len(item.stands_in)
-    return Phrases(texts, embed_once(SENTENCE_MODEL, texts, embed_sentences), np.float32(penalty), np.array(starts))
+def wish_in(task: str) -> str:
+    """The job or the name in a request: 'i need the hammer, please.' asks for 'hammer'."""
+    wish = re.sub(r"(,? please)?[.?! ]*$", "", REQUEST.sub("", task)) or task
+    if " " in wish or exactly_named(wish) is not None:
+        return wish
+    # Alone, 'cut' or 'cutting' would pass for a name.
+    stem, verbs = wish.removesuffix("ing"), {job.split()[0] for item in bank() for job in item.uses}
+    forms = [wish] if stem == wish else [f"{stem}e", stem, stem[:-1]]
+    return next((f"{verb} something" for verb in forms if verb in verbs), wish)
+
+
+def _objects(wish: str) -> dict[str, float]:
+    if (index := exactly_named(wish)) is not None:
+        own = bank()[index].name
+        return {own: 1.0} | {bank()[kind].name: KIND_WEIGHT for kind in kinds_of(wish) if kind != index}
+    known = meanings()
+    # One task at a time, so that its entry never depends on what was asked with it.
+    vector, action = embed_sentences([wish, action_of(wish)])
+    jobs, names = known.jobs @ vector, known.names @ vector
+    if max(jobs.max(), names.max()) < NEAR:
+        return {}
+    if known.job_axis[:-1] @ vector + known.job_axis[-1] < 0:
+        return _unlisted_name(wish, names)
+    # Sentence vectors follow nouns, which would put 'wrap a parcel' next to 'open a parcel'.
+    other_action = 1 - (known.actions @ action)[known.job_actions]
+    jobs = np.minimum(jobs, SAME_JOB) - ACTION_PENALTY * other_action - STAND_IN_PENALTY * known.stands_in
+    fit = POOLING * np.log(np.bincount(known.job_objects, np.exp(jobs / POOLING), len(bank())) + 1e-3)
+    # No list of uses is complete, so an object also gains from being like those that fit best.
+    fit += LIKENESS * likeness(np.exp((fit - fit.max()) / LEADERS))
+    best = np.argsort(-fit, kind="stable")[:OBJECTS]
+    return {bank()[index].name: float(np.exp((fit[index] - fit.max()) / TEMPERATURE)) for index in best}
+
+
+def likeness(weights: np.ndarray) -> np.ndarray:
+    """Each object's mean similarity to the objects of the bank, weighted by `weights`."""
+    profiles = meanings().profiles
+    return profiles @ (np.float32(weights / weights.sum()) @ profiles)
+
+
+def _unlisted_name(name: str, similarity: np.ndarray) -> dict[str, float]:
+    """The encoders know more names than the bank, so the user's own words lead."""
+    nearest = bank()[meanings().name_objects[similarity.argmax()]].name
+    return {name: 1.0} | ({nearest: float(similarity.max()) ** 4} if similarity.max() >= AKIN else {})
+
+
+def _entry(task: str, objects: dict[str, float]) -> TaskEntry:
+    listed = (bank()[index] for name in objects if (index := exactly_named(name)) is not None)
+    looks = tuple(dict.fromkeys(look for item in listed for look in item.looks))[:ATTRIBUTES]
+    return TaskEntry(task, tuple(objects), tuple(round(weight, 4) for weight in objects.values()), looks, "bank")

@@ -7,7 +7,7 @@ import numpy as np
 from .runtime import Network
 from .texts import embed_texts
 
-SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+SENTENCE_MODEL = "sentence-transformers/all-mpnet-base-v2"
 NETWORK = Network("sentences:text", SENTENCE_MODEL, SENTENCE_MODEL)
 
 
