@@ -15,11 +15,10 @@ select dataset, unnest(from_json(
 from steps.datasets
 join steps.entries on kind = 'label_set' and entries.name = label_set;
 
--- The user's own entry for a task comes first, then an LLM's, then the bank's.
 create view steps.current_task_entries as
 select *
 from stored.task_entries
-qualify row_number() over (partition by task order by source = 'user' desc, source <> 'bank' desc, revision desc) = 1;
+qualify row_number() over (partition by task order by revision desc) = 1;
 
 create view attributes as
 select

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -36,6 +37,15 @@ def write_results(labels: Labels, out: Path) -> None:
     *_, boxes = _with_ids(labels)
     score = pl.col("score") if "score" in boxes.columns else pl.lit(1.0)
     out.write_bytes(_json(boxes.select("image_id", "category_id", "bbox", score=score, category_name="name")))
+
+
+def numbered(labels: Labels) -> Labels:
+    """The labels with an id for every photo and category, so that any part of them is written with the same ids."""
+    photos, categories = (
+        rows.with_columns(source_id=_ids(rows["source_id"]).cast(pl.String))
+        for rows in (labels.photos, labels.categories)
+    )
+    return replace(labels, photos=photos, categories=categories)
 
 
 def _with_ids(labels: Labels) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:

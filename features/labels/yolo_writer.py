@@ -14,8 +14,7 @@ from .yolo_datasets import label_file
 
 def write_yolo(labels: Labels, out: Path, files: Mapping[str, Path]) -> None:
     """Boxes are clipped, since Ultralytics drops a photo for a box past its edge. Crowds have no form in YOLO."""
-    if out.exists() and any(out.iterdir()):
-        raise AffordexError(f"{out} is not empty, and old label files would mix with the new. Name a new folder.")
+    require_empty(out)
     unsized = labels.photos.filter(pl.col("width").is_null() | pl.col("height").is_null())
     for name in unsized.join(labels.boxes, on="file_name", how="semi")["file_name"].head(1):
         raise AffordexError(f"YOLO boxes are fractions of their photo, and the size of {name!r} is not known.")
@@ -35,6 +34,11 @@ def write_yolo(labels: Labels, out: Path, files: Mapping[str, Path]) -> None:
     settings = {"train": split, "val": split[:], "names": dict(enumerate(labels.categories["name"]))}
     out.mkdir(exist_ok=True)
     (out / "data.yaml").write_text(yaml.safe_dump(settings, allow_unicode=True, sort_keys=False), encoding="utf-8")
+
+
+def require_empty(out: Path) -> None:
+    if out.exists() and any(out.iterdir()):
+        raise AffordexError(f"{out} is not empty, and old label files would mix with the new. Name a new folder.")
 
 
 def _places(names: pl.Series, out: Path) -> dict[str, Path]:
