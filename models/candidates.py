@@ -1,7 +1,7 @@
 """The boxes of many photos, as the arrays that a scorer reads."""
 
 import functools
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -82,3 +82,30 @@ class Candidates:
         if key not in self._shared:
             self._shared[key] = compute()
         return self._shared[key]
+
+
+def concatenated(parts: Sequence[Candidates]) -> Candidates:
+    """The photos of several candidates as one, with the encoders that all have. `whole_photos` and `images` are dropped."""
+    names = sorted({name for part in parts for name in part.class_names})
+    encoders = [encoder for encoder in parts[0].embeddings if all(encoder in part.embeddings for part in parts)]
+
+    def joined(name: str, of: Sequence[Any] = parts) -> np.ndarray:
+        return np.concatenate([getattr(part, name) for part in of])
+
+    embedded = {
+        encoder: [part.embeddings[encoder] for part in parts if len(part)] or [parts[0].embeddings[encoder]]
+        for encoder in encoders
+    }
+    return Candidates(
+        joined("counts"),
+        joined("sizes"),
+        joined("boxes"),
+        np.concatenate([np.searchsorted(names, np.array(part.class_names, str))[part.classes] for part in parts]),
+        tuple(names),
+        joined("confidence"),
+        parts[0].detected,
+        {
+            encoder: Embeddings(*(joined(name, of) for name in ("vectors", "scale", "shift")))
+            for encoder, of in embedded.items()
+        },
+    )

@@ -17,7 +17,7 @@ from ..store.schemas import WEIGHTS
 from ..store.tables import Store
 from .candidates import image_names
 from .examples import Material
-from .scorers import NamedScorer, _unpack, declared_name, load_scorer
+from .scorers import NamedScorer, declared_name, load_scorer, stored_weights
 from .settings import encoders_of
 
 FOLDS = "folds"
@@ -58,6 +58,9 @@ def load_by_folds(
     keys = [weights_key(model.key, fold) for fold in range(model.settings[FOLDS])]
     rows = store.scan(WEIGHTS).filter(pl.col("model_key").is_in(keys)).select("model_key", "trained_on").collect()
     seen = dict(rows.iter_rows())
+    if len(seen) < len(keys):
+        # An exported model leaves its folds behind.
+        return whole
     fold_of = {image: fold for fold, key in enumerate(keys) for image in whole.trained_on.difference(seen[key])}
     scorer = ByFolds(fold_of, functools.partial(_load_fold, store, model, settings, whole.scorer))
     return replace(whole, scorer=scorer, trained_on=whole.trained_on.difference(fold_of))
@@ -66,6 +69,6 @@ def load_by_folds(
 def _load_fold(store: Store, model: Model, settings: FeatureSettings, whole: Scorer, fold: int) -> Scorer:
     if fold == WHOLE:
         return whole
-    content = store.scan(WEIGHTS).filter(model_key=weights_key(model.key, fold)).select("safetensors").collect().item()
+    weights = stored_weights(store, weights_key(model.key, fold))[0]
     kind, encoders = trainable(model.scorer), encoders_of(model.features or settings)
-    return kind.load(_unpack(content), encoders, msgspec.convert(model.settings, kind.Settings))
+    return kind.load(weights, encoders, msgspec.convert(model.settings, kind.Settings))

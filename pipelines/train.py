@@ -1,6 +1,5 @@
 """The training job: a named model from the judged pairs and stored features of some datasets."""
 
-import importlib
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -21,6 +20,7 @@ from ..store.catalogue import Listed, Model, Run, listed
 from ..store.schemas import WEIGHTS
 from ..store.tables import Location, Store
 from .candidates import image_names
+from .enrol_labels import enrol_labels
 from .examples import Material, training_material
 from .folds import FOLDS, assign_folds, load_by_folds, weights_key, without_fold
 from .knowledge import entry_id, task_entries
@@ -74,7 +74,7 @@ def train(
     datasets = list(dict.fromkeys([datasets] if isinstance(datasets, str) else datasets))
     _check_call(scorer, datasets, name, folds, seed, hold_out)
     if scorer == ENROLLED:
-        done = importlib.import_module(".enrol_labels", __package__).enrol_labels(
+        done = enrol_labels(
             datasets,
             name=name,
             store=store,
@@ -85,7 +85,7 @@ def train(
             llm=llm,
             stages=stages,
         )
-        return TrainSummary(done.model, scorer, done.tools, done.examples, done.seconds)
+        return TrainSummary(done.model, scorer, len(done.tools), done.examples, done.seconds)
 
     source, kind = Store.open(store), trainable(scorer)
     chosen = parse_settings(kind.Settings, kind.PRESETS, preset, settings)

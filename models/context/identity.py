@@ -1,0 +1,179 @@
+"""Which objects a detector's boxes really show. It is learned from photos with labels, for all tasks at once.
+
+A box is read as up to three classes. One network gives the chance that a reading is right, at IoU 0.5, and a second the
+chance that no likelier box shows the same object.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..candidates import Candidates
+from .layout import commonest, group_sums, neighbours, numbered, one_hot
+from .looks import NOTHING
+from .network import Network, fit_network, logit, sigmoid
+from .readings import Sight, class_evidence, log_softmax, reading_inputs, repeat_inputs
+from .scene import Scene, scene_of
+from .settings import Settings
+
+MATCH = 0.5
+READINGS = 3
+LEAST_READING = 0.03
+LEAST_CHANCE = 0.002
+OWN_INPUTS = 40
+TRUST = 0.8
+CONFUSION_PRIOR = 3
+EVIDENCE_PENALTY = 5.0
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """Some boxes, and what is said and seen of them."""
+
+    candidates: Candidates
+    said: np.ndarray
+    """The detector's class among the model's, or NOTHING."""
+    sights: Sequence[Sight]
+
+
+@dataclass(frozen=True)
+class Truth:
+    """For each box of some sightings, the labelled object that it matches."""
+
+    objects: np.ndarray
+    """A number for each object, or NOTHING."""
+    classes: np.ndarray
+    images: np.ndarray
+
+
+@dataclass(frozen=True)
+class Reader:
+    confusion: np.ndarray
+    """(C + 1) x C: the true class, given the detector's. The last row is for boxes without one."""
+    weights: np.ndarray
+    """Of the kinds of `class_evidence`."""
+    usual: np.ndarray
+
+    def read(self, boxes: Sightings) -> Scene:
+        """The likeliest classes of each box, with their chances if it holds an object at all."""
+        evidence = class_evidence(boxes.candidates, self.confusion[boxes.said], self.usual, boxes.sights)
+        given = np.exp(log_softmax(np.tensordot(self.weights[: len(evidence)], evidence, 1)))
+        best = np.argsort(-given, axis=1, kind="stable")[:, :READINGS]
+        chances = np.take_along_axis(given, best, 1)
+        rows, ranks = np.nonzero((chances >= LEAST_READING) | (np.arange(best.shape[1]) == 0))
+        return scene_of(boxes.candidates, rows, best[rows, ranks], chances[rows, ranks])
+
+
+@dataclass(frozen=True)
+class Identity:
+    own_classes: np.ndarray
+    right: Network
+    first: Network
+
+    def scene(self, boxes: Sightings, readings: Scene, reader: Reader) -> Scene:
+        readings = _with_chances(boxes, readings, self.right(*_inputs(boxes, readings, reader, self.own_classes)))
+        chances = readings.objects.confidence * sigmoid(self.first(*_repeats(readings)))
+        return scene_of(boxes.candidates, readings.rows, readings.objects.classes, chances)
+
+
+def assumed_scene(candidates: Candidates, said: np.ndarray, named: Sequence[np.ndarray]) -> Scene:
+    """Without photos to learn from: the detector's word, with the usual doubts of unsure, small and repeated boxes."""
+    rows = np.flatnonzero(said != NOTHING)
+    if not candidates.detected or not len(rows):
+        return scene_of(candidates, rows, said[rows], np.ones(len(rows)))
+    logits = (
+        A * logit(candidates.confidence)
+        + B * np.log(np.clip(candidates.boxes[:, 2:].prod(1), 16**2, 96**2) / 96**2)
+        + C
+    )
+    for each in named:
+        logits += D * (np.maximum(log_softmax(each)[np.arange(len(said)), said], -8) + 2) / len(named)
+    readings = scene_of(candidates, rows, said[rows], sigmoid(logits[rows]))
+    return scene_of(candidates, rows, said[rows], readings.objects.confidence * sigmoid(_repeats(readings)[1]))
+
+
+A, B, C, D, E, F = 0.8, 0.3, -1.0, 0.2, 10, 0.5
+
+
+def matches(boxes: Candidates, true: Candidates) -> np.ndarray:
+    """For each box, the index of the true box that it overlaps best, or NOTHING below IoU 0.5."""
+    found = np.full(len(boxes), NOTHING)
+    for pairs in neighbours(boxes, true, touching=True):
+        pairs = pairs.where(pairs.iou >= MATCH)
+        best = pairs.where(pairs.iou == pairs.max(pairs.iou)[pairs.own - pairs.rows.start])
+        found[best.own] = best.other
+    return found
+
+
+def fit_identity(
+    boxes: Sightings, truth: Truth, reader: Reader, settings: Settings, rng: np.random.Generator
+) -> Identity:
+    def fit(inputs: np.ndarray, prior: np.ndarray, targets: np.ndarray, rows: np.ndarray) -> Network:
+        return fit_network(inputs, prior, targets, truth.images[rows], settings, rng)
+
+    readings = reader.read(boxes)
+    own_classes = commonest(readings.objects.classes, OWN_INPUTS)
+    inputs, prior = _inputs(boxes, readings, reader, own_classes)
+    right = fit(inputs, prior, truth.classes[readings.rows] == readings.objects.classes, readings.rows)
+
+    readings = _with_chances(boxes, readings, right(inputs, prior))
+    at = np.flatnonzero(truth.classes[readings.rows] == readings.objects.classes)
+    rows = readings.rows[at]
+    likeliest = np.argsort(-group_sums(readings.rows, readings.objects.confidence)[at], kind="stable")
+    leads = np.zeros(len(at), bool)
+    leads[likeliest[np.unique(truth.objects[rows[likeliest]], return_index=True)[1]]] = True
+    inputs, prior = _repeats(readings)
+    return Identity(own_classes, right, fit(inputs[at], prior[at], leads, rows))
+
+
+def _inputs(boxes: Sightings, readings: Scene, reader: Reader, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    inputs = reading_inputs(boxes.candidates, boxes.said, readings, reader.usual, boxes.sights)
+    prior = logit(readings.objects.confidence * boxes.candidates.confidence[readings.rows], 0.01)
+    return np.hstack([inputs, one_hot(readings.objects.classes, own)]), prior
+
+
+def _with_chances(boxes: Sightings, readings: Scene, logits: np.ndarray) -> Scene:
+    chances = sigmoid(logits)
+    chances /= np.maximum(group_sums(readings.rows, chances), 1)
+    # A box keeps its first reading, however faint, so that it has a rank.
+    kept = (chances >= LEAST_CHANCE) | (np.diff(readings.rows, prepend=-1) > 0)
+    return scene_of(boxes.candidates, readings.rows[kept], readings.objects.classes[kept], chances[kept])
+
+
+def _repeats(readings: Scene) -> tuple[np.ndarray, np.ndarray]:
+    inputs = repeat_inputs(readings)
+    return inputs, E * (F - inputs[:, 0])
+
+
+def assumed_reader(labelled: np.ndarray, usual: np.ndarray) -> Reader:
+    """Believes the detector's class, where some labelled box has it. `labelled` counts those."""
+    overall = (labelled + 0.01) / (labelled + 0.01).sum()
+    confusion = TRUST * np.eye(len(labelled) + 1, len(labelled)) * (labelled > 0) + (1 - TRUST) * overall
+    return Reader((confusion / confusion.sum(1, keepdims=True)).astype(np.float32), np.float32([1, 0, 0.5]), usual)
+
+
+def fit_reader(boxes: Sightings, truth: Truth, assumed: Reader) -> Reader:
+    """A multinomial logit, with one weight for each kind of evidence."""
+    from scipy.optimize import minimize
+
+    usual, real = assumed.usual, np.flatnonzero(truth.classes != NOTHING)
+    said, classes, own = boxes.said[real], truth.classes[real], np.arange(len(real))
+    tallies = CONFUSION_PRIOR * assumed.confusion
+    np.add.at(tallies, (said, classes), 1)
+    confusion = tallies / tallies.sum(1, keepdims=True)
+    evidence = class_evidence(boxes.candidates, confusion[boxes.said], usual, boxes.sights)[:, real]
+    # The boxes of an object must not vouch for themselves.
+    repeats = group_sums(numbered(truth.objects[real], said + 1), np.ones(len(real)))
+    others = np.log(np.maximum(tallies[said, classes] - repeats, 1e-4) / tallies[said].sum(1))
+    evidence[0, own, classes], evidence[1, own, classes] = others, others * boxes.candidates.confidence[real] ** 2
+    start = np.array([*assumed.weights, *[0.3, 0.3] * len(boxes.sights)])
+    observed = evidence[:, own, classes].sum(1)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(np.tensordot(weights.astype(np.float32), evidence, 1))
+        value = -logs[own, classes].sum(dtype=float) + EVIDENCE_PENALTY * ((weights - start) ** 2).sum() / 2
+        return value, np.tensordot(evidence, np.exp(logs), 2) - observed + EVIDENCE_PENALTY * (weights - start)
+
+    weights = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 25}).x
+    return Reader(confusion, weights.astype(np.float32), usual)

@@ -1,0 +1,68 @@
+"""All that a `context` model learned, and its form as arrays."""
+
+import dataclasses
+import typing
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ...domain.tasks import TaskEntry
+from ..training import Weights
+from .identity import Identity, Reader
+from .looks import Looks
+from .preference import Preference
+
+
+@dataclass(frozen=True)
+class Words:
+    classes: tuple[str, ...]
+    """A labelled box without a class counts as the task that it is preferred for."""
+    tasks: tuple[tuple[TaskEntry, ...], ...]
+    """Each task, and then the other words that the user gave for it."""
+    encoders: tuple[str, ...]
+    """The id that belongs to each of the `looks`."""
+
+
+@dataclass(frozen=True)
+class Learned:
+    preference: Preference
+    unobserved: np.ndarray
+    """T x C: the chance for a class that was never preferred for the task."""
+    reader: Reader
+    looks: tuple[Looks, ...]
+    identity: Identity | None
+    """None without photos to learn from."""
+    thresholds: np.ndarray
+    """For labelled boxes, and for detected ones."""
+
+
+def as_weights(words: Words, learned: Learned) -> Weights:
+    return Weights(dict(_arrays(learned, "")), msgspec.to_builtins(words))
+
+
+def from_weights(weights: Weights) -> tuple[Words, Learned]:
+    return msgspec.convert(weights.notes, Words), _rebuilt(Learned, "", weights.arrays)
+
+
+def _arrays(value: Any, path: str) -> Iterator[tuple[str, np.ndarray]]:
+    if isinstance(value, np.ndarray):
+        yield path, value
+    elif value is not None:
+        for name, part in enumerate(value) if isinstance(value, tuple) else vars(value).items():
+            yield from _arrays(part, f"{path}/{name}")
+
+
+def _rebuilt(kind: Any, path: str, arrays: Mapping[str, np.ndarray]) -> Any:
+    if kind is np.ndarray:
+        return arrays[path]
+    if dataclasses.is_dataclass(kind):
+        parts = typing.get_type_hints(kind).items()
+        return typing.cast(Any, kind)(*(_rebuilt(part, f"{path}/{name}", arrays) for name, part in parts))
+    inner = typing.get_args(kind)[0]
+    children = {name.removeprefix(f"{path}/").partition("/")[0] for name in arrays if name.startswith(f"{path}/")}
+    if typing.get_origin(kind) is tuple:
+        return tuple(_rebuilt(inner, f"{path}/{place}", arrays) for place in range(len(children)))
+    return _rebuilt(inner, path, arrays) if children else None

@@ -1,0 +1,142 @@
+"""Fits a `context` model: preferences from every label, then the detector's errors from the photos."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...domain.tasks import TaskEntry
+from ...features.bank import bank
+from ...features.bank.names import exactly_named
+from ...features.encoders import Encoder
+from ..candidates import Candidates, concatenated
+from ..training import Examples, Progress
+from .identity import Sightings, Truth, assumed_reader, fit_identity, fit_reader, matches
+from .knowledge import Learned, Words
+from .looks import NOTHING, fit_looks
+from .preference import Judgements, fit_preference
+from .readings import Sight, class_numbers, name_logits
+from .scene import scene_of
+from .scorer import Context
+from .settings import Settings
+
+STAGES = 3
+MOST_BOXES = 150_000
+MOST_READINGS = 12_000_000
+"""Detected boxes times classes. Photos beyond either limit teach preferences only."""
+THRESHOLD_PHOTOS = 1000
+ASSUMED_F1_LOSS = 0.75
+"""What a detector is taken to leave of the F1 on labelled boxes, where no photos tell."""
+
+
+def learn(
+    examples: Sequence[Examples], encoders: Sequence[Encoder], settings: Settings, seed: int, progress: Progress
+) -> tuple[Words, Learned]:
+    rng = np.random.default_rng(seed)
+    progress("Training", 0, STAGES)
+    examples = [replace(part, true=_with_classes(part)) for part in examples]
+    pictured = [part for part in examples if part.detected is not None and len(part.detected)]
+    pictured = pictured if settings.detector_errors else []
+    boxes = [part.true for part in examples] + [part.detected for part in pictured if part.detected]
+    classes = tuple(sorted({part.class_names[number] for part in boxes for number in np.unique(part.classes)}))
+    entries, wordings = examples[0].entries, examples[0].wordings or [()] * len(examples[0].entries)
+    encoders = encoders if settings.embeddings and pictured else []
+    tasks = tuple((entry, *others) for entry, others in zip(entries, wordings, strict=True))
+    words = Words(classes, tasks, tuple(encoder.id for encoder in encoders))
+
+    images = np.unique(np.concatenate([part.images for part in examples]))
+    judgements = []
+    for part in examples:
+        scene = scene_of(part.true, np.arange(len(part.true)), _numbers(part.true, classes), part.true.confidence)
+        judgements.append(Judgements(scene, part.judged, part.preferred, np.searchsorted(images, part.images)))
+    preference = fit_preference(judgements, len(classes), settings, rng)
+    labelled = np.bincount(np.concatenate([part.scene.objects.classes for part in judgements]), minlength=len(classes))
+    unobserved = np.array([_bank_chances(entry, classes) for entry in entries]) / (1 + preference.tallies.seen)
+    learned = Learned(preference, unobserved, assumed_reader(labelled, preference.usual), (), None, np.zeros(2))
+    progress("Training", 1, STAGES)
+
+    if pictured:
+        learned = _with_detector(learned, _joined(pictured, classes, rng), classes, encoders, settings, rng)
+    progress("Training", 2, STAGES)
+
+    model = Context(words, learned, encoders)
+    true = _threshold(model, examples, rng, detected=False)
+    detected = _threshold(model, pictured, rng, detected=True) if pictured else true * ASSUMED_F1_LOSS
+    progress("Training", STAGES, STAGES)
+    return words, replace(learned, thresholds=np.array([true, detected]))
+
+
+def _with_classes(part: Examples) -> Candidates:
+    """The true boxes, where one without a class has the first task that it is preferred for as its class."""
+    true = part.true
+    nameless = np.array([not name for name in true.class_names], bool)[true.classes] & part.preferred.any(0)
+    classes = np.where(nameless, len(true.class_names) + part.preferred.argmax(0), true.classes)
+    return replace(true, classes=classes, class_names=(*true.class_names, *(entry.task for entry in part.entries)))
+
+
+def _numbers(boxes: Candidates, classes: Sequence[str]) -> np.ndarray:
+    """As `class_numbers`, but the empty name is a class too: labelled objects that no task wants."""
+    return np.searchsorted(classes, np.array(boxes.class_names, str))[boxes.classes]
+
+
+def _bank_chances(entry: TaskEntry, classes: Sequence[str]) -> np.ndarray:
+    weights = dict(zip(entry.objects, entry.weights, strict=True))
+    names = [name if (index := exactly_named(name)) is None else bank()[index].name for name in classes]
+    return 0.01 + 0.3 * np.array([weights.get(name, 0) for name in names])
+
+
+def _joined(
+    parts: Sequence[Examples], classes: tuple[str, ...], rng: np.random.Generator
+) -> tuple[Candidates, Candidates, np.ndarray]:
+    """The detected and true boxes of as many photos as are worth learning from, and a number for each one's image."""
+    total = sum(len(part.detected or ()) for part in parts)
+    share = min(MOST_BOXES, MOST_READINGS / len(classes)) / total
+    if share < 1:
+        parts = [part.take(rng.permutation(len(part.images))[: int(share * len(part.images)) + 1]) for part in parts]
+    images = np.unique(np.concatenate([part.images for part in parts]), return_inverse=True)[1]
+    detected = concatenated([part.detected for part in parts if part.detected is not None])
+    return detected, concatenated([part.true for part in parts]), rng.permutation(images.max() + 1)[images]
+
+
+def _with_detector(
+    learned: Learned,
+    photos: tuple[Candidates, Candidates, np.ndarray],
+    classes: tuple[str, ...],
+    encoders: Sequence[Encoder],
+    settings: Settings,
+    rng: np.random.Generator,
+) -> Learned:
+    detected, true, images = photos
+    objects, said, true_classes = matches(detected, true), class_numbers(detected, classes), _numbers(true, classes)
+    truth = Truth(objects, np.append(true_classes, NOTHING)[objects], images[detected.photo])
+    if (objects == NOTHING).all():
+        return learned
+    looks, sights = [], []
+    for encoder in encoders:
+        fitted, likeness = fit_looks(
+            np.vstack([boxes.embeddings[encoder.id].vectors for boxes in (detected, true)]),
+            np.concatenate([truth.classes, true_classes]),
+            np.concatenate([said, true_classes]),
+            np.concatenate([truth.images, images[true.photo]]),
+            len(classes),
+        )
+        looks.append(fitted)
+        sights.append(Sight(name_logits(detected, encoder, classes), likeness[: len(detected)]))
+    boxes = Sightings(detected, said, sights)
+    reader = fit_reader(boxes, truth, learned.reader)
+    return replace(
+        learned, reader=reader, looks=tuple(looks), identity=fit_identity(boxes, truth, reader, settings, rng)
+    )
+
+
+def _threshold(model: Context, examples: Sequence[Examples], rng: np.random.Generator, detected: bool) -> float:
+    """For calibrated scores, F1 peaks where the threshold is half of that peak."""
+    scores, positives = [], 0
+    for part in examples:
+        part = part.take(rng.permutation(len(part.images))[:THRESHOLD_PHOTOS])
+        boxes = part.detected if detected else part.true
+        if boxes:
+            positives += part.preferred.sum()
+            scores += [model.chances(boxes, task)[judged[boxes.photo]] for task, judged in enumerate(part.judged)]
+    hits = np.cumsum(np.sort(np.concatenate([*scores, [0]]))[::-1])
+    return float(np.clip((hits / (np.arange(1, len(hits) + 1) + max(positives, hits[-1]))).max(), 0.15, 0.5))

@@ -1,0 +1,144 @@
+"""Scores boxes with a trained `context` model."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...domain.tasks import TaskEntry
+from ...features.encoders import Encoder
+from ..candidates import Candidates
+from ..scorer import Scores
+from ..zero_shot import ZeroShot
+from .identity import Sightings, assumed_scene
+from .knowledge import Learned, Words
+from .looks import NOTHING
+from .readings import Sight, class_numbers, name_logits
+from .scene import Scene, scene_of
+from .wording import trained_shares
+
+NAMED_OBJECTS = 12
+DECIDES = 0.5
+"""An answer with a smaller share ranks boxes, and selects none."""
+
+
+@dataclass(frozen=True)
+class View:
+    """What the model makes of some candidates, whatever the task."""
+
+    scene: Scene
+    around: np.ndarray
+    unread: np.ndarray
+    """For each candidate, whether it is none of the scene's objects."""
+
+
+class Context:
+    def __init__(self, words: Words, learned: Learned, encoders: Sequence[Encoder]) -> None:
+        self._words, self._learned, self._encoders = words, learned, encoders
+        self._bank = ZeroShot(encoders)
+        self._shares = functools.cache(functools.partial(trained_shares, words.tasks))
+
+    def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
+        shares = self._shares(entry)
+        answers = [(share, self._trained(candidates, task, entry)) for task, share in shares.items()]
+        if (rest := 1 - max(shares.values(), default=0)) > 0:
+            answers.append((rest, self._untrained(candidates, entry)))
+        scores = np.stack([share * answer.score for share, answer in answers])
+        selected = np.any([answer.selected & (share >= DECIDES) for share, answer in answers], axis=0)
+        return Scores(scores.max(0), np.asarray(selected), lambda at: answers[scores[:, at].argmax()][1].reason(at))
+
+    def _untrained(self, candidates: Candidates, entry: TaskEntry) -> Scores:
+        found = self._bank.score(candidates, entry)
+        return replace(found, reason=lambda index: f"from the bank: {found.reason(index)}")
+
+    def _trained(self, candidates: Candidates, task: int, entry: TaskEntry) -> Scores:
+        view, own = self._view(candidates), self._words.tasks[task][0]
+        preferred = self._preferred(view, task)
+        score = self._summed(view, preferred)
+        selected = score >= self._learned.thresholds[int(candidates.detected)]
+        named = self._bank.score(candidates, self._as_entry(task)) if view.unread.any() else None
+        if named:
+            score, selected = np.where(view.unread, named.score, score), np.where(view.unread, named.selected, selected)
+
+        def reason(index: int) -> str:
+            words = named.reason(index) if named and view.unread[index] else self._reason(view, preferred, index)
+            return words if own.task == entry.task else f"as for '{own.task}': {words}"
+
+        return Scores(score, selected, reason)
+
+    def chances(self, candidates: Candidates, task: int) -> np.ndarray:
+        """For each box, the chance that it is a hit for a trained task."""
+        view = self._view(candidates)
+        return self._summed(view, self._preferred(view, task))
+
+    def _preferred(self, view: View, task: int) -> np.ndarray:
+        preference, classes = self._learned.preference, view.scene.objects.classes
+        observed = preference.tallies.preferred[task, classes] > 0
+        return np.where(
+            observed, preference.chances(view.scene, view.around, task), self._learned.unobserved[task, classes]
+        )
+
+    def _summed(self, view: View, preferred: np.ndarray) -> np.ndarray:
+        return np.minimum(np.bincount(view.scene.rows, view.scene.objects.confidence * preferred, len(view.unread)), 1)
+
+    def _view(self, candidates: Candidates) -> View:
+        def compute() -> View:
+            scene = self._scene(candidates)
+            unread = np.bincount(scene.rows, minlength=len(candidates)) == 0
+            return View(scene, self._learned.preference.describe(scene), unread)
+
+        return candidates.shared(self, compute)
+
+    def _scene(self, candidates: Candidates) -> Scene:
+        learned, classes = self._learned, self._words.classes
+        said = class_numbers(candidates, classes)
+        usable = {encoder.id: encoder for encoder in self._encoders if encoder.id in candidates.embeddings}
+        if candidates.detected and learned.identity is None:
+            named = [name_logits(candidates, e, classes) for e in usable.values() if (said != NOTHING).any()]
+            return assumed_scene(candidates, said, named)
+        nameless = np.array([not name for name in candidates.class_names])[candidates.classes]
+        known = np.flatnonzero(said != NOTHING)
+        if not candidates.detected and (not nameless.any() or (learned.identity is None and usable)):
+            return scene_of(candidates, known, said[known], np.ones(len(known)))
+        sights = [
+            Sight(name_logits(candidates, usable[name], classes), looks.likeness(candidates.embeddings[name].vectors))
+            for name, looks in zip(self._words.encoders, learned.looks, strict=False)
+            if name in usable
+        ]
+        boxes = Sightings(candidates, said, sights)
+        readings = learned.reader.read(boxes)
+        if candidates.detected and learned.identity:
+            return learned.identity.scene(boxes, readings, learned.reader)
+        guessed = nameless[readings.rows]
+        rows = np.concatenate([known, readings.rows[guessed]])
+        kinds = np.concatenate([said[known], readings.objects.classes[guessed]])
+        chances = np.concatenate([np.ones(len(known)), readings.objects.confidence[guessed]])
+        order = np.argsort(rows, kind="stable")
+        return scene_of(candidates, rows[order], kinds[order], chances[order])
+
+    def _as_entry(self, task: int) -> TaskEntry:
+        """The task as the bank would put it, led by the classes that people preferred."""
+        own, rates = self._words.tasks[task][0], self._learned.preference.tallies.rate()[task]
+        best = [place for place in np.argsort(-rates, kind="stable")[:NAMED_OBJECTS] if rates[place]]
+        liked = {self._words.classes[place]: float(rates[place] / rates.max()) for place in best}
+        if set(liked) <= {entries[0].task for entries in self._words.tasks} and own.objects:
+            return own
+        weights = {name: weight / 2 for name, weight in zip(own.objects, own.weights, strict=True)} | liked
+        objects = sorted(weights, key=lambda name: -weights[name])
+        return replace(own, objects=tuple(objects), weights=tuple(weights[name] for name in objects))
+
+    def _reason(self, view: View, preferred: np.ndarray, index: int) -> str:
+        objects, rows = view.scene.objects, view.scene.rows
+        worth = objects.confidence * preferred
+        own = np.arange(*np.searchsorted(rows, [index, index + 1]))
+        best = own[worth[own].argmax()]
+        name = self._words.classes[objects.classes[best]] or "object"
+        sure = f" ({objects.confidence[best]:.0%} sure)" if objects.confidence[best] < 1 else ""
+        reason = f"{name}{sure}, {preferred[best]:.0%} likely to be preferred here"
+        in_photo = objects.rows_of(objects.photo[best : best + 1])
+        leader = in_photo[worth[in_photo].argmax()]
+        if rows[leader] == index or worth[leader] < 2 * worth[best]:
+            return reason
+        rival = self._words.classes[objects.classes[leader]] or "object"
+        return f"{reason}; {'another' if rival == name else 'the'} {rival} suits better"
