@@ -55,17 +55,17 @@ def test_a_caller_in_python_gets_the_error_of_a_failed_batch(in_process):
 def test_flows_train_and_score_on_labels_alone(in_process, data, tmp_path, rows):
     from affordex.pipelines.flows.build import build_features
     from affordex.pipelines.flows.score import score_batch
-    from affordex.pipelines.flows.train import train_model
 
     store = tmp_path / "store"
     build_features(store=store, labels=data / "coco-tasks/annotations/task_10_test.json")
-    trained = train_model("context", 7, dataset="default", store=store, folds=2, return_state=True)
+    training = in_process.submit("train-model", scorer="context", name=7, dataset="default", store=str(store), folds=2)
+    assert in_process.ended(training)["type"] == "COMPLETED"
     scored = score_batch(store=store, model=7, run="again", boxes=True)
 
     assert rows(store, "select name from models") == [("7",)]
-    artifacts = in_process.artifacts(trained.state_details.flow_run_id)
+    artifacts = in_process.artifacts(training)
     assert [(row["ap50"],) for row in artifacts["task-ap"]] == rows(store, "select ap50 from task_ap where run = '7'")
-    assert artifacts["train-summary"][0]["pairs"] == scored.scored > 0
+    assert artifacts["train-summary"][0]["pairs"] == scored.scored + scored.already_done > 0
 
 
 FLOWS = {"build": "build_features", "train": "train_model", "score": "score_batch"}
