@@ -34,7 +34,8 @@ AKIN = 0.75
 REQUEST = re.compile(
     r"^(please,? )?((can|could|would) you )?"
     r"((i (need|want|would like)|i'd like|where (is|are)|where's|(find|give|hand|pass|bring|get|show|fetch) me|find) )?"
-    r"(((something|anything|a tool|a thing|an object)|what (can|could|do|should) i use) (to|for) |to |(the|an?|my|some) )?"
+    r"(((something|anything|a tool|a thing|an object)|what (can|could|do|should) i use) (to|for) "
+    r"|to |(the|an?|my|some) )?"
 )
 
 

@@ -11,7 +11,7 @@ from ..features.encoders import Embeddings, Encoder
 from ..features.texts import embed_once
 
 KEPT = 16
-CROP_WEIGHT = 0.6
+CROP_WEIGHT = 0.4
 """A crop's logits count for less than a region's: the crop shows the box's neighbours too."""
 ROWS_AT_ONCE = 2048
 
@@ -26,6 +26,20 @@ class Recognition:
     """N: the normaliser of the chances, against which a name outside the bank is weighed."""
     presence: np.ndarray | None
     """N: the chance that the box is an object at all, where an encoder is a detector too."""
+
+    @staticmethod
+    def joined(parts: Sequence["Recognition"]) -> "Recognition":
+        presence = [part.presence for part in parts if part.presence is not None]
+        return Recognition(
+            np.concatenate([part.objects for part in parts]),
+            np.concatenate([part.chances for part in parts]),
+            np.concatenate([part.log_total for part in parts]),
+            np.concatenate(presence) if presence else None,
+        )
+
+    def __getitem__(self, rows: np.ndarray) -> "Recognition":
+        presence = None if self.presence is None else self.presence[rows]
+        return Recognition(self.objects.take(rows, 0), self.chances.take(rows, 0), self.log_total[rows], presence)
 
 
 def name_vectors(encoder: Encoder, names: Sequence[str]) -> np.ndarray:
@@ -46,14 +60,8 @@ def recognise(encoders: Sequence[Encoder], embeddings: Mapping[str, Embeddings])
         objects = np.argpartition(logits, -KEPT, axis=1)[:, -KEPT:]
         top = np.take_along_axis(logits, objects, axis=1)
         log_total = np.logaddexp.reduce(top, axis=1)
-        parts.append((objects.astype(np.int16), np.exp(top - log_total[:, None]), log_total, presence))
-    objects, chances, log_total, presence = zip(*parts, strict=True)
-    return Recognition(
-        np.concatenate(objects),
-        np.concatenate(chances),
-        np.concatenate(log_total),
-        None if presence[0] is None else np.concatenate(presence),
-    )
+        parts.append(Recognition(objects.astype(np.int16), np.exp(top - log_total[:, None]), log_total, presence))
+    return Recognition.joined(parts)
 
 
 def evidence(

@@ -1,5 +1,7 @@
 """How well each of the bank's objects, and each class of a detector, suits a task."""
 
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +25,10 @@ class Suitability:
     outside: dict[str, float]
     """The entry's objects that the bank lacks."""
 
+    def of_classes(self, names: Sequence[str]) -> np.ndarray:
+        """The empty name, for no class, has 0."""
+        return np.array([self.of_class(name) if name else 0 for name in names], np.float32)
+
     def of_class(self, name: str) -> float:
         if name.lower() in self.listed:
             own = self.listed[name.lower()]
@@ -32,6 +38,7 @@ class Suitability:
         return float(max(own, KIND_WEIGHT * self.weights[kinds_of(name)].max(initial=0)))
 
 
+@functools.lru_cache(4096)
 def suitability(entry: TaskEntry) -> Suitability:
     """An object that the entry does not list ranks below those that it does, by its likeness to them."""
     listed = dict(zip((name.lower() for name in entry.objects), entry.weights, strict=True))

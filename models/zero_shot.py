@@ -1,7 +1,7 @@
 """The `zero-shot` scorer: how well the object in a box suits the task, compared with the rest of its photo."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from ..features.bank.names import exactly_named
 from ..features.encoders import Encoder
 from .candidates import Candidates
 from .overlaps import outdone
-from .recognition import evidence, name_vectors, recognise
+from .recognition import Recognition, evidence, name_vectors, recognise
 from .scorer import Scores
 from .suitability import Suitability, suitability
 
@@ -23,7 +23,7 @@ OUTDONE = 0.1
 USABLE = 0.05
 """The least weight at which an object will do."""
 BELIEF = 0.1
-NEAR_BEST = 0.4
+NEAR_BEST = 0.35
 
 
 @dataclass(frozen=True)
@@ -34,38 +34,57 @@ class Seen:
     usable: np.ndarray
     presence: np.ndarray | None
     objects: np.ndarray
-    """N x K indices into `names`."""
+    """N x K indices into the bank, and past its end into the objects outside it."""
     gains: np.ndarray
     """N x K: what each of those objects adds to the fit."""
-    names: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Merits:
+    """N boxes, each on its own."""
+
+    merit: np.ndarray
+    plausible: np.ndarray
+    """The box likely shows an object that will do."""
+    reason: Callable[[int], str]
 
 
 class ZeroShot:
     def __init__(self, encoders: Sequence[Encoder]) -> None:
         self._encoders = tuple(encoders)
-        self._suitability = functools.lru_cache(4096)(suitability)
         self._names = functools.lru_cache(4096)(lambda names: [name_vectors(encoder, names) for encoder in encoders])
 
     def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
         if not entry.objects:
             nothing = np.zeros(len(candidates), np.float32)
             return Scores(nothing, nothing > 0, lambda _: "the task is not known")
-        suits = self._suitability(entry)
-        has_class = np.array([bool(name) for name in candidates.class_names])[candidates.classes]
-        by_class = np.float32([suits.of_class(name) if name else 0 for name in candidates.class_names])
-        fit, sure = by_class[candidates.classes], candidates.confidence**CONFIDENCE_POWER
-        usable = _usable(fit)
-        seen = self._seen(candidates, suits) if candidates.embeddings and self._encoders else None
-        if seen:
-            fit = np.where(has_class, fit**CLASS_SHARE * seen.fit ** (1 - CLASS_SHARE), seen.fit)
-            usable = np.where(has_class, usable, seen.usable)
-            presence = candidates.confidence if seen.presence is None or not candidates.detected else seen.presence
-            sure = np.where(has_class, sure, np.sqrt(presence))
-        merit = fit * sure
+        own = self.merits(candidates, entry)
+        merit = own.merit
         if candidates.detected:
             merit = np.where(outdone(candidates, merit), OUTDONE * merit, merit)
         # Suitability is relative: a mug is the answer only where there is no wine glass.
         best = np.maximum(candidates.photo_max(merit), 1e-30)
+        return Scores(merit / np.sqrt(best), own.plausible & (merit >= NEAR_BEST * best), own.reason)
+
+    def recognition(self, candidates: Candidates, known: Recognition | None = None) -> Recognition | None:
+        """What the boxes are. One that is `known` from before stands in for their embeddings from then on."""
+
+        def compute() -> Recognition | None:
+            return (
+                recognise(self._encoders, candidates.embeddings) if candidates.embeddings and self._encoders else known
+            )
+
+        return candidates.shared(("recognition", *(encoder.id for encoder in self._encoders)), compute)
+
+    def merits(self, candidates: Candidates, entry: TaskEntry) -> Merits:
+        suits, known = suitability(entry), self.recognition(candidates)
+        fit = suits.of_classes(candidates.class_names)[candidates.classes]
+        has_class, usable = classed(candidates), usability(fit)
+        seen = self._seen(candidates, known, suits) if known else None
+        if seen:
+            fit = np.where(has_class, fit**CLASS_SHARE * seen.fit ** (1 - CLASS_SHARE), seen.fit)
+            usable = np.where(has_class, usable, seen.usable)
+        sure = sureness(candidates, seen.presence if seen else None)
 
         def reason(index: int) -> str:
             name = candidates.class_names[candidates.classes[index]]
@@ -73,14 +92,13 @@ class ZeroShot:
                 return _reason(entry, f"detected as {name}", name, suits.of_class(name))
             if not seen:
                 return "nothing is known of this box"
-            name = seen.names[seen.objects[index, seen.gains[index].argmax()]]
-            return _reason(entry, f"looks like {name}", name, suits.listed.get(name, 0))
+            names = [*(item.name for item in bank()), *suits.outside]
+            name = names[seen.objects[index, seen.gains[index].argmax()]]
+            return _reason(entry, f"looks like {name}", name, suits.of_class(name))
 
-        return Scores(merit / np.sqrt(best), (usable * sure >= BELIEF) & (merit >= NEAR_BEST * best), reason)
+        return Merits(fit * np.where(has_class, sure, sure**2), usable * sure >= BELIEF, reason)
 
-    def _seen(self, candidates: Candidates, suits: Suitability) -> Seen:
-        key = ("recognition", *(encoder.id for encoder in self._encoders))
-        known = candidates.shared(key, lambda: recognise(self._encoders, candidates.embeddings))
+    def _seen(self, candidates: Candidates, known: Recognition, suits: Suitability) -> Seen:
         objects, chances, presence, weights = known.objects, known.chances, known.presence, suits.weights
         if suits.outside:
             logits, present = evidence(self._encoders, candidates.embeddings, self._names(tuple(suits.outside)))
@@ -89,13 +107,23 @@ class ZeroShot:
             objects = np.hstack([objects, np.broadcast_to(len(weights) + np.arange(logits.shape[1]), logits.shape)])
             weights = np.append(weights, np.float32(list(suits.outside.values())))
             presence = None if presence is None or present is None else np.maximum(presence, present)
-        gains = chances * weights[objects]
-        usable = (chances * _usable(weights)[objects]).sum(1)
-        names = [*(item.name for item in bank()), *suits.outside]
-        return Seen(gains.sum(1), usable, presence, objects, gains, names)
+        gains = chances * weights.take(objects)
+        usable = np.einsum("nk,nk->n", chances, usability(weights).take(objects))
+        return Seen(np.einsum("nk->n", gains), usable, presence, objects, gains)
 
 
-def _usable(weights: np.ndarray) -> np.ndarray:
+def classed(candidates: Candidates) -> np.ndarray:
+    """N flags: the box came with a class."""
+    return np.array([bool(name) for name in candidates.class_names], bool)[candidates.classes]
+
+
+def sureness(candidates: Candidates, presence: np.ndarray | None) -> np.ndarray:
+    """N: how far each box can be trusted to be an object."""
+    presence = candidates.confidence if presence is None or not candidates.detected else presence
+    return np.where(classed(candidates), candidates.confidence**CONFIDENCE_POWER, np.sqrt(presence))
+
+
+def usability(weights: np.ndarray) -> np.ndarray:
     """Weights fall steeply, to rank well. Whether an object will do at all falls gently."""
     return np.where(weights >= USABLE, weights**0.25, 0)
 

@@ -17,6 +17,7 @@ from ..domain.ids import fingerprint
 from ..features.folders import PhotoFile
 from ..features.inputs import InputKind
 from ..features.photos import BadPhoto
+from ..store.photos import current_photos
 from ..store.schemas import PHOTOS
 from ..store.tables import Store, now
 from .stages import Stages
@@ -73,7 +74,7 @@ class Entries:
 
     def __init__(self, store: Store, dataset: str) -> None:
         self.store, self.dataset = store, dataset
-        rows = store.scan(PHOTOS).filter(dataset=dataset).sort("revision").unique("photo_id", keep="last")
+        rows = current_photos(store, dataset)
         # Python's datetimes are slow to make, and only a changed entry needs its own.
         self._stored = rows.sort("photo_id").collect()
         self.by_id = {row[1]: PhotoEntry(*row) for row in self._stored.drop("added_at", "updated_at").iter_rows()}

@@ -1,6 +1,7 @@
 """A store is a folder of Delta tables. This is the one place that lists their files and commits to them."""
 
 import contextlib
+import functools
 import json
 import os
 import random
@@ -30,6 +31,8 @@ class Store:
     """Making one touches nothing. The folder and its tables appear with the first append."""
 
     root: Path
+    as_of: datetime | None = None
+    """Shows the tables as they were at this time."""
 
     @staticmethod
     def at(location: Location = None) -> "Store":
@@ -46,13 +49,26 @@ class Store:
             raise AffordexError(f"There is no store at {store.root}. Make one with `affordex build PHOTOS`.")
         return store
 
+    @property
+    def derived(self) -> Path:
+        """The folder for what can be made again from the tables and photos, such as indexes."""
+        return self.root / "derived"
+
     def exists(self) -> bool:
         return (self.root / CATALOGUE.name).is_dir()
 
     def files(self, table: Table) -> list[str]:
         """The Parquet files of the table's latest commit."""
-        delta = self._delta(table)
-        return self._files(table, delta) if delta else []
+        return list(_listed_files(self, table, self.stamp(table)))
+
+    def stamp(self, table: Table) -> object:
+        """Changes with each commit to the table, and costs far less than opening it."""
+        log = self.root / table.name / "_delta_log"
+        try:
+            last = max((name for name in os.listdir(log) if name.endswith(".json")), default="")  # noqa: PTH208
+            return last, (log / last).stat().st_mtime_ns
+        except FileNotFoundError:
+            return None
 
     def scan(self, table: Table, files: Sequence[str] | None = None, file_column: str | None = None) -> pl.LazyFrame:
         """The table's rows, or those in some of its files. `file_column` adds each row's file."""
@@ -72,8 +88,8 @@ class Store:
         for attempt in range(COMMIT_TRIES):
             if rows.is_empty():
                 return 0
-            delta = self._delta(table) or self._create(table)
-            unchecked = [file for file in self._files(table, delta) if file not in checked]
+            delta = self.delta(table) or self._create(table)
+            unchecked = [file for file in self.files_of(table, delta) if file not in checked]
             checked.update(unchecked)
             nearby = self.scan(table, unchecked).filter(
                 pl.col(table.key[0]).is_in(rows[table.key[0]].unique().implode())
@@ -106,15 +122,14 @@ class Store:
         taken = self.root.is_dir() and any(not entry.name.startswith(".") for entry in self.root.iterdir())
         if taken and not self.exists():
             raise AffordexError(f"{self.root} holds other files and is not a store. Choose a new or empty folder.")
-        catalogue = self._delta(CATALOGUE)
-        version = json.loads(catalogue.metadata().description)["affordex_format"] if catalogue else FORMAT_VERSION
+        version = _format_version(self, self.stamp(CATALOGUE))
         if version > FORMAT_VERSION:
             raise AffordexError(
                 f"The store {self.root} has format version {version}, and this Affordex reads up to version "
                 f"{FORMAT_VERSION}. Upgrade Affordex."
             )
 
-    def _delta(self, table: Table) -> DeltaTable | None:
+    def delta(self, table: Table) -> DeltaTable | None:
         if not (self.root / table.name / "_delta_log").is_dir():
             return None
         try:
@@ -122,12 +137,12 @@ class Store:
         except TableNotFoundError:
             return None
 
-    def _files(self, table: Table, delta: DeltaTable) -> list[str]:
+    def files_of(self, table: Table, delta: DeltaTable) -> list[str]:
         names = (unquote(uri).rpartition("/")[2] for uri in delta.file_uris())
         return sorted(f"{self.root / table.name}/{name}" for name in names)
 
     def _create(self, table: Table) -> DeltaTable:
-        if table is not CATALOGUE and not self._delta(CATALOGUE):
+        if table is not CATALOGUE and not self.delta(CATALOGUE):
             self._create(CATALOGUE)
         try:
             (self.root / table.name).mkdir(parents=True, exist_ok=True)
@@ -147,6 +162,20 @@ class Store:
     def _unwritable(self, error: Exception) -> AffordexError:
         cause = " ".join(str(error).split())
         return AffordexError(f"Could not write to the store {self.root}: {cause}. What was committed before is whole.")
+
+
+@functools.lru_cache(64)
+def _listed_files(store: Store, table: Table, stamp: object) -> tuple[str, ...]:
+    delta = store.delta(table)
+    if delta and store.as_of:
+        delta.load_as_version(store.as_of)
+    return tuple(store.files_of(table, delta)) if delta else ()
+
+
+@functools.lru_cache(8)
+def _format_version(store: Store, stamp: object) -> int:
+    catalogue = store.delta(CATALOGUE)
+    return json.loads(catalogue.metadata().description)["affordex_format"] if catalogue else FORMAT_VERSION
 
 
 def now() -> datetime:
