@@ -4,10 +4,9 @@ import functools
 import hashlib
 
 import numpy as np
+import simsimd
 
 BITS = 4096
-# A block of this many 64-bit words stays in the processor's cache.
-WORDS_AT_ONCE = 32_768
 
 
 @functools.cache
@@ -25,9 +24,9 @@ def _projection(dimensions: int) -> np.ndarray:
     return signs.astype(np.float32) * 2 - 1
 
 
-def encode(vectors: np.ndarray) -> np.ndarray:
-    """N x D vectors to N x BITS/8 bytes: the signs of their projection."""
-    return np.packbits(vectors @ _projection(vectors.shape[1]) > 0, axis=1)
+def encode(vectors: np.ndarray, bits: int = BITS) -> np.ndarray:
+    """N x D vectors to N x bits/8 bytes: the signs of their projection. Fewer bits are a prefix of more."""
+    return np.packbits(vectors @ _projection(vectors.shape[1])[:, :bits] > 0, axis=1)
 
 
 def bind(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -51,16 +50,11 @@ def bundle(hypervectors: np.ndarray) -> np.ndarray:
 
 
 def distance(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """N x B and M x B bytes to N x M normalised Hamming distances. B is a multiple of 8.
+    """N x B and M x B bytes to N x M normalised Hamming distances.
 
     Between encoded vectors, it estimates their angle as a share of 180 degrees.
     """
-    if len(a) < len(b):
-        return distance(b, a).T
-    many, few = (np.ascontiguousarray(side).view(np.uint64) for side in (a, b))
-    differing = np.empty((len(many), len(few)), np.float32)
-    step = max(WORDS_AT_ONCE // max(few.size, 1), 1)
-    ones = np.ones(many.shape[1], np.float32)
-    for start in range(0, len(many), step):
-        differing[start : start + step] = np.bitwise_count(many[start : start + step, None] ^ few) @ ones
-    return differing / (8 * a.shape[1])
+    if not len(a) or not len(b):
+        return np.zeros((len(a), len(b)), np.float32)
+    a, b = np.ascontiguousarray(a), np.ascontiguousarray(b)
+    return np.asarray(simsimd.cdist(a, b, "hamming", dtype="bin8", out_dtype="float32")) / (8 * a.shape[1])

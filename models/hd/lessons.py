@@ -9,6 +9,8 @@ import numpy as np
 from ...domain.boxes import iou
 from ..candidates import Candidates
 
+SAME_BOX = 0.9
+
 
 @dataclass(frozen=True, eq=False)
 class Lessons:
@@ -27,8 +29,16 @@ class Lessons:
     @functools.cached_property
     def overlap(self) -> np.ndarray:
         """len(seen) x T: each box's best IoU with a marked box of each tool."""
-        overlap = np.zeros((len(self.seen), len(self.tools)), np.float32)
+        return self._overlap(self.seen)
+
+    @functools.cached_property
+    def marked_overlap(self) -> np.ndarray:
+        """len(marked) x T. A box may be marked as more than one tool."""
+        return (self._overlap(self.marked) > SAME_BOX).astype(np.float32)
+
+    def _overlap(self, boxes: Candidates) -> np.ndarray:
+        overlap = np.zeros((len(boxes), len(self.tools)), np.float32)
         for box, tool, photo in zip(self.marked.boxes, self.marked.classes, self.marked.photo, strict=True):
-            rows = slice(self.seen.starts[photo], self.seen.starts[photo] + self.seen.counts[photo])
-            overlap[rows, tool] = np.maximum(overlap[rows, tool], iou(self.seen.boxes[rows], box))
+            rows = slice(boxes.starts[photo], boxes.starts[photo] + boxes.counts[photo])
+            overlap[rows, tool] = np.maximum(overlap[rows, tool], iou(boxes.boxes[rows], box))
         return overlap

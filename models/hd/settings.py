@@ -13,6 +13,20 @@ class Settings:
     """Of the paper's softmax."""
     threshold: float = 0.5
     """A box is selected from this score on."""
+    shortlist: int = 50
+    """How many boxes of a photo, the nearest to any tool by Hamming distance, are re-ranked."""
+    exemplars: int = 1536
+    """The most that a model keeps. The other examples still shape their votes."""
+    falloff: float = 3.0
+    """How fast an exemplar's say falls as a box is less like it."""
+    ridge: float = 0.05
+
+    def __post_init__(self) -> None:
+        for name in ("temperature", "shortlist", "exemplars", "falloff", "ridge"):
+            if getattr(self, name) <= 0:
+                raise ValueError(f"The setting {name} is above 0.")
+        if not 0 <= self.threshold <= 1:
+            raise ValueError("The setting threshold is from 0 to 1.")
 
 
 PRESETS = {

@@ -1,0 +1,120 @@
+"""The default's exemplars: hypervectors shortlist a photo's boxes, and kernel ridge regression re-ranks those."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...features.encoders import Encoder
+from ...features.hypervectors import distance, encode
+from ..candidates import Candidates
+from .lessons import Lessons
+from .settings import Settings
+
+SHORTLIST_BITS = 1024
+CROP_SHARE = 0.2
+"""Of two boxes' likeness, where they have regions too: a crop shows the box's neighbours as well."""
+CENTRING = 0.9
+"""Crops' vectors lie in a narrow cone, so this much of their mean comes off."""
+BACKGROUND_BOXES = 20
+"""The most confident boxes of a photo are the ones that could be mistaken for a tool."""
+POOR_BOX, GOOD_BOX = 0.45, 0.85
+"""A box's target rises from 0 to 1 between these overlaps with a marked box."""
+LOOKALIKE = 0.85
+ROWS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Exemplars:
+    """M boxes, among them parts of tools and background, each with a vote on each of T tools."""
+
+    vectors: np.ndarray
+    votes: np.ndarray
+    """M x T."""
+    tool_bits: np.ndarray
+    """The hypervectors of those that are tools."""
+    centres: np.ndarray
+    """The centre of each encoder, end to end."""
+
+    def support(self, encoders: Sequence[Encoder], boxes: Candidates, settings: Settings) -> np.ndarray:
+        """N x T: about 1 for a box that is the tool, and 0 for one that is not."""
+        vectors = joined(encoders, [boxes.embeddings[encoder.id].vectors for encoder in encoders], self.centres)
+        apart = [distance(encode(part, SHORTLIST_BITS), self.tool_bits).min(1) for part in _blocks(vectors)]
+        by_distance = np.lexsort((np.concatenate(apart), boxes.photo))
+        support = np.zeros((len(boxes), self.votes.shape[1]), np.float32)
+        for rows in _blocks(by_distance[boxes_rank(boxes) < settings.shortlist]):
+            support[rows] = _kernel(vectors[rows], self.vectors, settings) @ self.votes
+        return support
+
+
+def fit_exemplars(lessons: Lessons, encoders: Sequence[Encoder], settings: Settings) -> Exemplars:
+    seen, marked = lessons.seen, lessons.marked
+    rows = np.flatnonzero((boxes_rank(seen) < BACKGROUND_BOXES) | (lessons.overlap.max(1) > 0.5))
+    sides = [(marked, slice(None)), *([(seen, rows)] if len(seen) else [])]
+    apart = [np.vstack([boxes.embeddings[encoder.id].vectors[some] for boxes, some in sides]) for encoder in encoders]
+    centres = np.hstack([CENTRING * encoder.crops * own.mean(0) for encoder, own in zip(encoders, apart, strict=True)])
+    vectors = joined(encoders, apart, centres).astype(np.float16).astype(np.float32)
+    overlap = np.vstack([lessons.marked_overlap, lessons.overlap[rows]])
+    targets = np.clip((overlap - POOR_BOX) / (GOOD_BOX - POOR_BOX), 0, 1)
+
+    # An unmarked box in a photo that nobody labelled fully may be a tool that was enrolled from other photos.
+    doubtful = ~lessons.judged[np.hstack([marked.photo, seen.photo[rows]])] & (overlap.max(1) == 0)[:, None]
+    kept = np.ones(len(vectors), bool)
+    for tool, suspects in enumerate(doubtful.T):
+        examples = vectors[np.flatnonzero(marked.classes == tool)]
+        kept[suspects] &= (vectors[suspects] @ examples.T).max(1) < LOOKALIKE
+    vectors, targets = vectors[kept], targets[kept]
+
+    chosen = _spread(targets, settings.exemplars)
+    tool_bits = encode(vectors[chosen[targets[chosen].max(1) >= 0.5]], SHORTLIST_BITS)
+    return Exemplars(vectors[chosen], _votes(vectors, targets, chosen, settings), tool_bits, centres)
+
+
+def boxes_rank(boxes: Candidates) -> np.ndarray:
+    """N: each box's place in its photo, from 0."""
+    return np.arange(len(boxes)) - boxes.starts[boxes.photo]
+
+
+def joined(encoders: Sequence[Encoder], vectors: Sequence[np.ndarray], centres: np.ndarray) -> np.ndarray:
+    """One unit vector a box, in which each encoder has its share."""
+    shares = np.float32([CROP_SHARE if encoder.crops else 1 - CROP_SHARE for encoder in encoders])
+    own_centres = np.split(centres, np.cumsum([own.shape[1] for own in vectors])[:-1])
+    parts = [own - centre for own, centre in zip(vectors, own_centres, strict=True)]
+    for part, share in zip(parts, shares / shares.sum(), strict=True):
+        part *= np.sqrt(share) / np.linalg.norm(part, axis=1, keepdims=True)
+    return np.hstack(parts)
+
+
+def _kernel(a: np.ndarray, b: np.ndarray, settings: Settings) -> np.ndarray:
+    return np.exp(settings.falloff * (a @ b.T - 1))
+
+
+def _spread(targets: np.ndarray, most: int) -> np.ndarray:
+    """At most `most` rows: half of them for the background, and the rest alike for each tool."""
+    groups = np.where(targets.max(1) >= 0.5, targets.argmax(1), -1)
+    turn = np.zeros(len(groups))
+    for group in np.unique(groups):
+        members = groups == group
+        # Multiples of the golden ratio scatter a group's first turns evenly over its photos.
+        scattered = (np.arange(members.sum()) * 0.6180339887 % 1).argsort().argsort()
+        turn[members] = (scattered + (group < 0)) / (targets.shape[1] if group < 0 else 1)
+    return np.sort(np.argsort(turn, kind="stable")[:most])
+
+
+def _votes(vectors: np.ndarray, targets: np.ndarray, chosen: np.ndarray, settings: Settings) -> np.ndarray:
+    """Kernel ridge regression on all the rows, of which only the chosen ones vote."""
+    voters = vectors[chosen].astype(np.float64)
+    among = _kernel(voters, voters, settings)
+    if len(chosen) == len(vectors):
+        return np.linalg.solve(among + settings.ridge * np.eye(len(among)), targets).astype(np.float32)
+    # Two exemplars may be the same, which only the second term keeps solvable.
+    left, right = settings.ridge * among + 1e-5 * np.eye(len(among)), np.zeros((len(among), targets.shape[1]))
+    for part, wanted in zip(_blocks(vectors), _blocks(targets), strict=True):
+        alike = _kernel(part, vectors[chosen], settings).astype(np.float64)
+        left += alike.T @ alike
+        right += alike.T @ wanted
+    return np.linalg.solve(left, right).astype(np.float32)
+
+
+def _blocks(rows: np.ndarray) -> list[np.ndarray]:
+    return np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE))
