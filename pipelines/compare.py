@@ -77,7 +77,7 @@ def compare(
         parts = [by_task.get((task,), matches.clear()) for task in tasks]
         rankings.append([(Ranking(part, AT_HALF, photos), Ranking(part, AMONG_SELECTED, photos)) for part in parts])
     blocks = [
-        [[measure(*ranked, weights) for ranked in of_run] for of_run in rankings]
+        [[measure(everything, selected, weights) for everything, selected in of_run] for of_run in rankings]
         for weights in weightings(photos, samples, seed)
     ]
     values = _with_mean(np.concatenate(blocks, axis=-1))

@@ -42,7 +42,7 @@ def llm_entries(store: Store, llm: Llm, tasks: Sequence[str], word_bank: Sequenc
 
 def _nearest(phrases: Sequence[str], texts: Sequence[str]) -> list[list[str]]:
     likeness = embed_sentences(texts) @ embed_sentences(phrases).T
-    return [[phrases[index] for index in np.argsort(-row, kind="stable")[:OFFERED]] for row in likeness]
+    return np.array(phrases)[np.argsort(-likeness, axis=1, kind="stable")[:, :OFFERED]].tolist()
 
 
 def _looks(names: Sequence[str]) -> list[str]:

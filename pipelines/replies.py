@@ -1,5 +1,7 @@
 """Gets an LLM's answers: from the store where they were paid for before, else several at a time."""
 
+import logging
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
@@ -13,6 +15,8 @@ from ..features.cache import cached_folder
 from ..features.llm import Answer, Llm, Question
 from ..store.schemas import LLM_REPLIES
 from ..store.tables import Store, now
+
+log = logging.getLogger(__name__)
 
 
 def answers(store: Store, llm: Llm, questions: Sequence[Question[Answer]]) -> list[Answer]:
@@ -38,6 +42,8 @@ def stored_replies(store: Store, ids: Sequence[str]) -> dict[str, str]:
 
 
 def _ask(store: Store, llm: Llm, questions: dict[str, Question[Any]]) -> None:
+    for step, count in Counter(question.step for question in questions.values()).items():
+        log.info("Asking %s for the %s of %d task%s.", llm.model, step, count, "" if count == 1 else "s")
     waiting, flying = iter(questions.values()), dict[Future[str], Question[Any]]()
     with ThreadPoolExecutor(llm.at_once) as pool:
         try:

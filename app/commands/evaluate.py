@@ -95,7 +95,7 @@ def show_comparison(comparison: "Comparison") -> None:
 def _by_task(figures: "pl.DataFrame", run: str) -> dict[str | None, dict[str, list[Any]]]:
     tasks: dict[str | None, dict[str, list[Any]]] = {}
     for task, metric, *numbers in figures.filter(run=run).drop("run").iter_rows():
-        tasks.setdefault(task, {})[metric] = numbers
+        tasks.setdefault(task, {})[metric] = [number and round(number, 4) for number in numbers]
     return tasks
 
 
