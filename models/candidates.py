@@ -85,7 +85,7 @@ class Candidates:
 
 
 def concatenated(parts: Sequence[Candidates]) -> Candidates:
-    """The photos of several candidates as one, with the encoders that all have. `whole_photos` and `images` are dropped."""
+    """The photos of several as one, with the encoders that all have, and without `whole_photos` and `images`."""
     names = sorted({name for part in parts for name in part.class_names})
     encoders = [encoder for encoder in parts[0].embeddings if all(encoder in part.embeddings for part in parts)]
 

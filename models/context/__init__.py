@@ -1,4 +1,4 @@
-"""The `context` scorer: what a box shows, times whether people would prefer that object among the others in its photo."""
+"""The `context` scorer: what a box shows, times whether people would prefer it to the rest of its photo."""
 
 from collections.abc import Sequence
 

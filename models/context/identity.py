@@ -25,6 +25,12 @@ OWN_INPUTS = 40
 TRUST = 0.8
 CONFUSION_PRIOR = 3
 EVIDENCE_PENALTY = 5.0
+REPEAT_SLOPE = 10
+
+# What is assumed of a detector until photos tell. All are in log-odds.
+CONFIDENCE_SLOPE, SMALLNESS_SLOPE, AGREEMENT_SLOPE, DOUBT = 0.8, 0.3, 0.2, 1.0
+USUAL_SURPRISE = 2
+TINY, LARGE = 16**2, 96**2
 
 
 @dataclass(frozen=True)
@@ -78,22 +84,20 @@ class Identity:
 
 
 def assumed_scene(candidates: Candidates, said: np.ndarray, named: Sequence[np.ndarray]) -> Scene:
-    """Without photos to learn from: the detector's word, with the usual doubts of unsure, small and repeated boxes."""
+    """Without photos to learn from: the detector's word, with doubts of unsure, small and repeated boxes.
+
+    `named` holds each encoder's N x C logits for the names of the classes.
+    """
     rows = np.flatnonzero(said != NOTHING)
-    if not candidates.detected or not len(rows):
-        return scene_of(candidates, rows, said[rows], np.ones(len(rows)))
-    logits = (
-        A * logit(candidates.confidence)
-        + B * np.log(np.clip(candidates.boxes[:, 2:].prod(1), 16**2, 96**2) / 96**2)
-        + C
-    )
+    if not len(rows):
+        return scene_of(candidates, rows, rows, np.ones(0))
+    smallness = np.log(LARGE / np.clip(candidates.boxes[rows, 2:].prod(1), TINY, LARGE))
+    logits = CONFIDENCE_SLOPE * logit(candidates.confidence[rows]) - SMALLNESS_SLOPE * smallness - DOUBT
     for each in named:
-        logits += D * (np.maximum(log_softmax(each)[np.arange(len(said)), said], -8) + 2) / len(named)
-    readings = scene_of(candidates, rows, said[rows], sigmoid(logits[rows]))
+        agreement = np.maximum(log_softmax(each)[rows, said[rows]], -8) + USUAL_SURPRISE
+        logits += AGREEMENT_SLOPE * agreement / len(named)
+    readings = scene_of(candidates, rows, said[rows], sigmoid(logits))
     return scene_of(candidates, rows, said[rows], readings.objects.confidence * sigmoid(_repeats(readings)[1]))
-
-
-A, B, C, D, E, F = 0.8, 0.3, -1.0, 0.2, 10, 0.5
 
 
 def matches(boxes: Candidates, true: Candidates) -> np.ndarray:
@@ -143,7 +147,7 @@ def _with_chances(boxes: Sightings, readings: Scene, logits: np.ndarray) -> Scen
 
 def _repeats(readings: Scene) -> tuple[np.ndarray, np.ndarray]:
     inputs = repeat_inputs(readings)
-    return inputs, E * (F - inputs[:, 0])
+    return inputs, REPEAT_SLOPE * (MATCH - inputs[:, 0])
 
 
 def assumed_reader(labelled: np.ndarray, usual: np.ndarray) -> Reader:
