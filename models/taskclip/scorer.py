@@ -1,5 +1,6 @@
 """Scores with a trained network."""
 
+import functools
 from collections.abc import Sequence
 from statistics import fmean
 
@@ -10,11 +11,11 @@ import torch
 from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ..candidates import Candidates
+from ..context.wording import trained_shares
 from ..scorer import Scores
 from ..training import Weights
 from .network import Network, device
 from .reader import Reader, Vectors
-from .recall import Recall
 from .selection import grouped
 from .settings import Settings
 from .space import Space
@@ -28,11 +29,17 @@ class TaskClip:
         self._network.load_state_dict({name: torch.tensor(array) for name, array in _part(weights, "network.").items()})
         self._network.to(device())
         self._thresholds: dict[str, float] = weights.notes["thresholds"]
-        self._recall = Recall(msgspec.convert(weights.notes["entries"], list[list[TaskEntry]]))
+        self._trained = msgspec.convert(weights.notes["entries"], list[list[TaskEntry]])
+        self._recalled = functools.lru_cache(4096)(self._recall)
 
     def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
-        asked = self._recall(entry) if self._settings.recall_tasks else entry
-        score = self._network.scores(self._reader.pairs(candidates, asked, np.flatnonzero(candidates.counts)))
+        recalled = self._recalled(entry)
+        score = np.zeros(len(candidates))
+        for known, share in recalled.items():
+            score = np.maximum(score, share * self._scores(candidates, known))
+        if rest := 1 - max(recalled.values(), default=0):
+            score += rest * self._scores(candidates, entry)
+        asked = max(recalled, key=lambda known: recalled[known]) if rest <= 0.5 else entry
         threshold = self._threshold(asked.task)
         selected = passed = score >= threshold
         if self._settings.grouping:
@@ -45,6 +52,15 @@ class TaskClip:
             return f"{'passes' if passed[index] else 'under'} the threshold {threshold:.2f}{words}"
 
         return Scores(score, selected, reason)
+
+    def _scores(self, candidates: Candidates, entry: TaskEntry) -> np.ndarray:
+        return self._network.scores(self._reader.pairs(candidates, entry, np.flatnonzero(candidates.counts)))
+
+    def _recall(self, entry: TaskEntry) -> dict[TaskEntry, float]:
+        """The trained tasks that `entry` puts in other words, each with its share. A user's own entry stands."""
+        if not self._settings.recall_tasks or entry.source == "user":
+            return {}
+        return {self._trained[place][0]: share for place, share in trained_shares(self._trained, entry).items()}
 
     def _threshold(self, task: str) -> float:
         """A task without one of its own takes the mean, which is how the paper arrives at its fixed value."""

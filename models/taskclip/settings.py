@@ -12,7 +12,7 @@ class Settings:
     # The network.
     width: int = 64
     """0 keeps the encoder's own width."""
-    layers: int = 2
+    layers: int = 1
     """0 leaves the aligner out."""
     heads: int = 4
     adapter_mix: float = 0.3
@@ -35,14 +35,14 @@ class Settings:
     # Training.
     boxes: Literal["true", "both"] = "both"
     loss: Literal["bce", "mse"] = "bce"
-    epochs: int = 12
+    epochs: int = 8
     patience: int = 4
     """Epochs without a better validation loss before training stops. 0 never stops early."""
     validation: float = 0.1
     batch: int = 32
-    learning_rate: float = 3e-3
+    learning_rate: float = 2e-3
     weight_decay: float = 0.05
-    dropout: float = 0.2
+    dropout: float = 0.4
     phrase_dropout: float = 0.5
 
     # Selection.
@@ -91,4 +91,4 @@ PAPER: dict[str, Any] = {
     "thresholds": "per-task",
     "grouping": True,
 }
-PRESETS = {"paper": PAPER, "paper-small": PAPER | {"width": 64, "learning_rate": 1e-3, "patience": 4}}
+PRESETS = {"paper": PAPER, "paper-small": PAPER | {"width": 32, "learning_rate": 3e-3, "epochs": 10}}

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-
 from affordex.domain.tasks import TaskEntry
 from affordex.features.encoders import Embeddings
 from affordex.models.candidates import Candidates

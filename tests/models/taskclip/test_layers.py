@@ -1,6 +1,5 @@
 import pytest
 import torch
-
 from affordex.models.taskclip.layers import Adapter, AlignerLayer, Attention
 
 

@@ -3,7 +3,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-
 from affordex.domain.errors import AffordexError, UsageError
 from affordex.domain.tasks import TaskEntry
 from affordex.models.taskclip import PRESETS, Settings

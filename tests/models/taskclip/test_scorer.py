@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
 from affordex.domain.errors import AffordexError
 from affordex.domain.tasks import TaskEntry
 from affordex.models.taskclip import PRESETS

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from affordex.models.candidates import Candidates
 from affordex.models.taskclip.lessons import labels_found
 from affordex.models.taskclip.selection import best_threshold, grouped
