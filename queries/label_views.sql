@@ -4,7 +4,7 @@ from stored.judged
 join steps.datasets using (label_set);
 
 create view labels as
-select dataset, labels.* exclude (label_set)
+select dataset, task, photo_id, label_id, box_id, x, y, w, h, class, preferred, iscrowd, area, source_id
 from stored.labels
 join steps.datasets using (label_set);
 
@@ -29,4 +29,6 @@ union all
 select task, 'attribute', unnest(attributes), generate_subscripts(attributes, 1), source, null
 from steps.current_task_entries;
 
-create view llm_replies as from stored.llm_replies;
+create view llm_replies as
+select request_id, model, step, task, prompt, reply, created_at
+from stored.llm_replies;

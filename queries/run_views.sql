@@ -20,7 +20,9 @@ from steps.current_predictions
 left join photos using (dataset, photo_id);
 
 create view matches as
-select run, m.* exclude (match_set)
+select
+    run, task, photo_id, box_id, label_id, score, selected, class, area, iou, outcome, tie_order, hits, ignored,
+    positive_photo
 from stored.matches as m
 join steps.runs using (match_set);
 

@@ -4,24 +4,27 @@ import contextlib
 import functools
 import json
 import os
-import random
-import time
-from collections.abc import Sequence
+import shutil
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import unquote
 
 import polars as pl
-from deltalake import CommitProperties, DeltaTable, WriterProperties, write_deltalake
-from deltalake.exceptions import CommitFailedError, DeltaError, TableNotFoundError
+from deltalake import CommitProperties, DeltaTable
+from deltalake.exceptions import CommitFailedError, TableNotFoundError
 
 from ..domain.errors import AffordexError
-from .schemas import CATALOGUE, FORMAT_VERSION, Table
+from .commits import commit, tries
+from .faults import Damaged, damaged, is_fault, one_line, unwritable, writing
+from .parts import WRITTEN_AT, Part, encoded
+from .schemas import CATALOGUE, FORMAT_VERSION, TABLES, TIME, Table
+from .upkeep import tidy
 
 DEFAULT_STORE = "affordex-store"
 UNUSABLE_IN_PATH = "[]|^\\"
-COMMIT_TRIES = 200
+LOG_SETTINGS = {"delta.logRetentionDuration": "interval 2 days"}
 
 Location = str | Path | None
 
@@ -31,14 +34,15 @@ class Store:
     """Making one touches nothing. The folder and its tables appear with the first append."""
 
     root: Path
-    as_of: datetime | None = None
-    """Shows the tables as they were at this time."""
 
     @staticmethod
     def at(location: Location = None) -> "Store":
         """The store at `location`, else `AFFORDEX_STORE`, else `./affordex-store`. It need not exist yet."""
         store = Store(Path(location or os.environ.get("AFFORDEX_STORE") or DEFAULT_STORE).expanduser().resolve())
-        store._check()
+        try:
+            store._check()
+        except OSError as error:
+            raise AffordexError(f"Could not open the store {store.root}: {error.strerror}.") from None
         return store
 
     @staticmethod
@@ -59,7 +63,11 @@ class Store:
 
     def files(self, table: Table) -> list[str]:
         """The Parquet files of the table's latest commit."""
-        return list(_listed_files(self, table, self.stamp(table)))
+        return list(self.sizes(table))
+
+    def sizes(self, table: Table) -> dict[str, int]:
+        """Those files, each with its size in bytes as the log has it."""
+        return _listed_files(self, table, self.stamp(table))
 
     def stamp(self, table: Table) -> object:
         """Changes with each commit to the table, and costs far less than opening it."""
@@ -70,13 +78,22 @@ class Store:
         except FileNotFoundError:
             return None
 
-    def scan(self, table: Table, files: Sequence[str] | None = None, file_column: str | None = None) -> pl.LazyFrame:
-        """The table's rows, or those in some of its files. `file_column` adds each row's file."""
+    def scan(
+        self, table: Table, files: Sequence[str] | None = None, file_column: str | None = None, timed: bool = False
+    ) -> pl.LazyFrame:
+        """The table's rows, or those in some of its files. `file_column` adds each row's file, `timed` `written_at`."""
         files = self.files(table) if files is None else files
+        schema = {**table.schema, **({WRITTEN_AT: TIME} if timed else {})}
         if not files:
-            return pl.LazyFrame(schema={**table.schema, **({file_column: pl.String} if file_column else {})})
+            return pl.LazyFrame(schema={**schema, **({file_column: pl.String} if file_column else {})})
         return pl.scan_parquet(
-            list(files), schema=table.schema, glob=False, hive_partitioning=False, include_file_paths=file_column
+            list(files),
+            schema=schema,
+            glob=False,
+            hive_partitioning=False,
+            include_file_paths=file_column,
+            missing_columns="insert",
+            extra_columns="ignore",
         )
 
     def append(self, table: Table, rows: pl.DataFrame) -> int:
@@ -85,42 +102,102 @@ class Store:
         if not table.grouped:
             rows = rows.unique(table.key, keep="first", maintain_order=True)
         checked: set[str] = set()
-        for attempt in range(COMMIT_TRIES):
-            if rows.is_empty():
-                return 0
+        while len(rows):
             delta = self.delta(table) or self._create(table)
-            unchecked = [file for file in self.files_of(table, delta) if file not in checked]
-            checked.update(unchecked)
-            nearby = self.scan(table, unchecked).filter(
-                pl.col(table.key[0]).is_in(rows[table.key[0]].unique().implode())
-            )
-            present = nearby.select(table.key).unique().collect()
-            if len(present):
-                rows = rows.join(present, table.key, "anti", maintain_order="left")
+            rows = self._absent(table, delta, rows, checked)
+            columns = [field.name for field in delta.schema().fields]
+            timed = rows.with_columns(pl.lit(now(), TIME).alias(WRITTEN_AT)) if WRITTEN_AT in columns else rows
+            with self.staged(table, timed) as parts:
+                for number in tries(table) if parts else ():
+                    if number:
+                        delta.update_incremental()
+                        if len(self._absent(table, delta, rows, checked.copy())) < len(rows):
+                            break
+                    # The commit lands only on the version whose keys were just checked.
+                    if commit(delta, parts):
+                        parts.clear()
+                        tidy(self, table, delta.version() + 1)
+                        return len(rows)
+        return 0
+
+    @contextlib.contextmanager
+    def staged(self, table: Table, rows: pl.DataFrame) -> Iterator[list[Part]]:
+        """Puts any rows on disk as a file. Clear the list once it is committed; what stays in it is removed."""
+        with writing(self.root):
+            parts = []
             try:
                 if len(rows):
-                    # Without retries, a commit lands only on the version whose keys were just checked.
-                    write_deltalake(
-                        delta,
-                        rows,
-                        mode="append",
-                        commit_properties=CommitProperties(max_commit_retries=0),
-                        writer_properties=WriterProperties(compression="ZSTD", max_row_group_size=table.row_group),
-                    )
-                return len(rows)
-            except CommitFailedError:
-                time.sleep(random.uniform(0, min(0.02 * (attempt + 1), 0.5)))
-            except (OSError, DeltaError) as error:
-                raise self._unwritable(error) from error
-        raise AffordexError(f"Other writers kept the table {table.name} busy. Run the same command again.")
+                    part, content = encoded(table, rows)
+                    parts.append(part)
+                    self._write(f"{table.name}/{part.name}", content)
+                yield parts
+            except Exception:
+                # A commit may land and still raise.
+                listed = "".join(self.files(table))
+                parts = [part for part in parts if part.name not in listed]
+                raise
+            except BaseException:
+                parts = []
+                raise
+            finally:
+                for part in parts:
+                    self.remove(f"{table.name}/{part.name}")
+
+    def read(self, file: str) -> bytes:
+        return Path(file).read_bytes()
+
+    def stored(self, folder: str) -> dict[str, int]:
+        """The size of each file under a folder of the store, listed or not, by its path within the store."""
+        sizes = {}
+        for path in (self.root / folder).rglob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                if path.is_file():
+                    sizes[path.relative_to(self.root).as_posix()] = path.stat().st_size
+        return sizes
+
+    def remove(self, name: str) -> None:
+        """Removes a file or a folder, by its path within the store. It need not be there."""
+        path = self.root / name
+        with writing(self.root), contextlib.suppress(FileNotFoundError):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+    def _write(self, name: str, content: bytes) -> None:
+        with (self.root / name).open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if os.name == "posix":
+            folder = os.open((self.root / name).parent, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+
+    def _absent(self, table: Table, delta: DeltaTable, rows: pl.DataFrame, checked: set[str]) -> pl.DataFrame:
+        """The rows whose keys are in none of the files that have not been `checked`, which then have."""
+        unchecked = [file for file in self.files_of(table, delta) if file not in checked]
+        nearby = self.scan(table, unchecked).filter(pl.col(table.key[0]).is_in(rows[table.key[0]].unique().implode()))
+        try:
+            present = nearby.select(table.key).unique().collect()
+        except (OSError, pl.exceptions.ComputeError) as error:
+            if set(unchecked) <= set(self.files(table)):
+                raise damaged(f"Could not read the table {table.name}: {one_line(error)}") from error
+            # A compaction with no grace period has merged a file away. The commit will lose, and check the new one.
+            return rows
+        checked.update(unchecked)
+        return rows.join(present, table.key, "anti", maintain_order="left") if len(present) else rows
 
     def _check(self) -> None:
-        if unusable := set(UNUSABLE_IN_PATH) & set(self.root.as_posix()):
-            raise AffordexError(f"Delta Lake cannot use a path with {' or '.join(sorted(unusable))} in it: {self.root}")
-        if self.root.is_file():
-            raise AffordexError(f"{self.root} is a file, and a store is a folder.")
-        taken = self.root.is_dir() and any(not entry.name.startswith(".") for entry in self.root.iterdir())
-        if taken and not self.exists():
+        unusable = {sign for sign in self.root.as_posix() if sign in UNUSABLE_IN_PATH or not _is_text(sign)}
+        if unusable:
+            signs = " or ".join(sign if _is_text(sign) else ascii(sign) for sign in sorted(unusable))
+            raise AffordexError(f"Delta Lake cannot use a path with {signs} in it: {str(self.root)!r}")
+        if file := next((path for path in (self.root, *self.root.parents) if path.is_file()), None):
+            raise AffordexError(f"{file} is a file, and a store is a folder.")
+        names = {entry.name for entry in self.root.iterdir()} - {"lost+found"} if self.root.is_dir() else set()
+        if any(not name.startswith(".") for name in names) and not self.exists():
+            if any(self.stamp(table) for table in TABLES):
+                raise AffordexError(f"The store {self.root} has lost its folder `catalogue`. Restore it from a copy.")
             raise AffordexError(f"{self.root} holds other files and is not a store. Choose a new or empty folder.")
         version = _format_version(self, self.stamp(CATALOGUE))
         if version > FORMAT_VERSION:
@@ -136,6 +213,11 @@ class Store:
             return DeltaTable(self.root / table.name)
         except TableNotFoundError:
             return None
+        except BaseException as error:
+            if not is_fault(error):
+                raise
+            what = f"Could not read the log of {self.root / table.name}: {one_line(error)}"
+            raise Damaged(f"{what}. If it is damaged, restore that folder from a copy.") from error
 
     def files_of(self, table: Table, delta: DeltaTable) -> list[str]:
         names = (unquote(uri).rpartition("/")[2] for uri in delta.file_uris())
@@ -144,32 +226,42 @@ class Store:
     def _create(self, table: Table) -> DeltaTable:
         if table is not CATALOGUE and not self.delta(CATALOGUE):
             self._create(CATALOGUE)
-        try:
+        # Under a new log, the old files would count as abandoned and be freed.
+        if any(name.endswith(".parquet") for name in self.stored(table.name)) and not self.delta(table):
+            raise damaged(f"The log of the table {table.name} is missing")
+        with writing(self.root):
             (self.root / table.name).mkdir(parents=True, exist_ok=True)
-            # Losing the race to create it is as good as winning.
-            with contextlib.suppress(CommitFailedError):
+            try:
                 DeltaTable.create(
                     self.root / table.name,
-                    table.schema.to_arrow(),
+                    pl.Schema({**table.schema, WRITTEN_AT: TIME}).to_arrow(),
                     mode="ignore",
                     description=json.dumps({"affordex_format": FORMAT_VERSION}),
+                    configuration=LOG_SETTINGS,
                     commit_properties=CommitProperties(max_commit_retries=0),
                 )
+            except CommitFailedError:
+                # Losing the race to create it is as good as winning.
+                if not self.delta(table):
+                    raise
             return DeltaTable(self.root / table.name)
-        except (OSError, DeltaError) as error:
-            raise self._unwritable(error) from error
 
     def _unwritable(self, error: Exception) -> AffordexError:
-        cause = " ".join(str(error).split())
-        return AffordexError(f"Could not write to the store {self.root}: {cause}. What was committed before is whole.")
+        return unwritable(self.root, error)
+
+
+def _is_text(sign: str) -> bool:
+    """Neither a control character nor a byte that is not UTF-8."""
+    return not (sign < " " or sign == "\x7f" or "\ud800" <= sign <= "\udfff")
 
 
 @functools.lru_cache(64)
-def _listed_files(store: Store, table: Table, stamp: object) -> tuple[str, ...]:
-    delta = store.delta(table)
-    if delta and store.as_of:
-        delta.load_as_version(store.as_of)
-    return tuple(store.files_of(table, delta)) if delta else ()
+def _listed_files(store: Store, table: Table, stamp: object) -> dict[str, int]:
+    if not (delta := store.delta(table)):
+        return {}
+    added = delta.get_add_actions()
+    names, sizes = (added.column(name).to_pylist() for name in ("path", "size_bytes"))
+    return {f"{store.root / table.name}/{unquote(name)}": size for name, size in sorted(zip(names, sizes, strict=True))}
 
 
 @functools.lru_cache(8)

@@ -1,0 +1,108 @@
+"""Writes a table's files anew: to merge them, to delete rows, and to free what no commit lists any more."""
+
+import io
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import polars as pl
+from deltalake import DeltaTable
+
+from ..domain.errors import AffordexError
+from .commits import commit, tries
+from .faults import damaged, writing
+from .parts import is_whole, merges
+from .schemas import Table
+
+if TYPE_CHECKING:
+    from .tables import Store
+
+GRACE_HOURS = 24
+"""How long a file stays on disk after a commit unlists it, for the readers that opened the table before."""
+LONGEST_GRACE_HOURS = 168
+"""Delta remembers for a week when a file was unlisted."""
+CHECKPOINT_COMMITS = 24
+
+
+def tidy(store: "Store", table: Table, version: int) -> None:
+    """Follows the append that made `version`. That has landed, so nothing here may fail it."""
+    with suppress(AffordexError), writing(store.root):
+        if merge(store, table, thorough=False) or version % CHECKPOINT_COMMITS == 0:
+            checkpoint(store, table)
+            free(store, table, GRACE_HOURS)
+
+
+def merge(store: "Store", table: Table, thorough: bool) -> bool:
+    groups = merges(store.sizes(table), thorough)
+    return sum(rewrite(store, table, group) for group in groups) > 0
+
+
+def delete(store: "Store", table: Table, doomed: pl.Expr) -> None:
+    """Takes rows out of the table. Their files stay on disk until `free`."""
+    doomed = doomed.fill_null(False)
+    for _ in tries(table):
+        holding = store.scan(table, file_column="file", timed=True).filter(doomed).select("file").unique().collect()
+        if all(rewrite(store, table, [file], lambda rows: rows.filter(~doomed)) for file in holding["file"]):
+            return
+
+
+def rewrite(
+    store: "Store", table: Table, files: Sequence[str], change: Callable[[pl.DataFrame], pl.DataFrame] | None = None
+) -> bool:
+    """Puts one file in the place of some. False if another writer has replaced any of them meanwhile."""
+    try:
+        rows = pl.concat([_checked_rows(store, file) for file in files], how="diagonal_relaxed")
+    except FileNotFoundError as error:
+        if set(files) <= set(store.files(table)):
+            raise damaged(f"The file {error.filename} is missing") from None
+        return False
+    rows = change(rows) if change else rows
+    with store.staged(table, rows) as parts:
+        for _ in tries(table):
+            delta = _opened(store, table)
+            if not set(files) <= set(store.files_of(table, delta)):
+                break
+            if commit(delta, parts, files, same_rows=not change):
+                parts.clear()
+                return True
+    return False
+
+
+def unlist(store: "Store", table: Table, files: Sequence[str]) -> None:
+    with writing(store.root):
+        for _ in tries(table):
+            if commit(_opened(store, table), [], files):
+                return
+
+
+def checkpoint(store: "Store", table: Table) -> None:
+    """Sums the log up, so that opening the table reads few files, and drops the entries that have expired."""
+    with writing(store.root):
+        delta = _opened(store, table)
+        delta.create_checkpoint()
+        delta.cleanup_metadata()
+
+
+def free(store: "Store", table: Table, grace_hours: int) -> None:
+    """Removes the files that have been unlisted for `grace_hours`. It writes nothing, so it works on a full disk."""
+    with writing(store.root):
+        delta = _opened(store, table)
+        retired = delta.vacuum(grace_hours, dry_run=True, enforce_retention_duration=False)
+        # A file that no commit ever listed is a killed writer's, or one that is about to be committed.
+        abandoned = delta.vacuum(max(grace_hours, 1), dry_run=True, enforce_retention_duration=False, full=True)
+        for name in {*retired, *abandoned}:
+            if name.endswith(".parquet"):
+                store.remove(f"{table.name}/{name}")
+
+
+def _opened(store: "Store", table: Table) -> DeltaTable:
+    if not (delta := store.delta(table)):
+        raise damaged(f"The log of the table {table.name} is missing")
+    return delta
+
+
+def _checked_rows(store: "Store", file: str) -> pl.DataFrame:
+    # Unchecked, a damaged byte would be written again under a good checksum.
+    if not is_whole(file, content := store.read(file)):
+        raise damaged(f"The file {file} is damaged")
+    return pl.read_parquet(io.BytesIO(content))
