@@ -10,10 +10,11 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
+from ..store.marks import MARKS
 from ..store.schemas import TABLES, Table
 from ..store.tables import Location, Store
 
-VIEWS = ("catalogue_views", "photo_views", "label_views", "feature_views", "run_views", "metrics")
+VIEWS = ("catalogue_views", "photo_views", "label_views", "feature_views", "run_views", "mark_views", "metrics")
 
 
 def connect(store: Location | Store = None) -> duckdb.DuckDBPyConnection:
@@ -23,7 +24,7 @@ def connect(store: Location | Store = None) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
     connection.execute("set enable_progress_bar = false; set parquet_metadata_cache = true")
     connection.execute("create schema stored; create schema steps")
-    for table in TABLES:
+    for table in (*TABLES, MARKS):
         _expose(connection, table, store.files(table))
     for name in VIEWS:
         connection.execute(statement(name))

@@ -1,0 +1,6 @@
+-- A mark stands until it is taken back, or its photo's file changes.
+create view marks as
+select dataset, task, photo_id, image_id, file_name, path, box_id, x, y, w, h, verdict, created_at
+from (from stored.marks qualify revision = max(revision) over (partition by photo_id, task, image_id, box_id))
+join photos using (dataset, photo_id, image_id)
+where verdict is not null;
