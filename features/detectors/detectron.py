@@ -41,14 +41,15 @@ class Detectron:
         return "exact"
 
     def detect(self, photos: Sequence[Photo], exact: bool) -> list[Detections]:
-        (predictor, names), detections = _loaded(self), []
+        predictor, names = _loaded(self)
+        detections = []
         for photo in photos:
             try:
                 found = predictor(np.asarray(photo.image))
             except (RuntimeError, OSError) as error:
                 raise AffordexError(f"The detector {self.name} stopped ({cause_of(error)}).") from error
             boxes, indices = from_corners(np.reshape(found["corners"], (-1, 4))), found["classes"]
-            classes = [None] * len(boxes) if indices is None else [names[index] for index in indices]
+            classes = [None] * len(boxes) if indices is None else [names[int(index)] for index in indices]
             detections.append(Detections(boxes, np.array(found["confidence"]), classes))
         return detections
 

@@ -24,7 +24,10 @@ class Predictor:
         from detectron2 import model_zoo
         from detectron2.data import MetadataCatalog
         from detectron2.data.transforms import AugmentationList
+        from detectron2.utils.file_io import PathManager
 
+        # This is iopath's telemetry.
+        PathManager.set_logging(False)
         logging.getLogger("fvcore").setLevel(logging.ERROR)
         if not Path(config).is_absolute():
             config, weights = model_zoo.get_config_file(config), weights or model_zoo.get_checkpoint_url(config)

@@ -4,6 +4,7 @@ from typing import Any
 
 import open_clip
 import torch
+from open_clip.hf_model import HFTextEncoder
 from torch.nn.functional import normalize
 
 from .clip_tokens import PROBES, portable_tokenizer
@@ -69,7 +70,7 @@ def text(source: str) -> Graph:
     causal = type(model) is open_clip.CLIP and _is_original(model)
     module = CausalText(model) if causal else AnyText(model)
     # A tower from transformers masks its padding. Any other may depend on it.
-    if not (causal or isinstance(getattr(model, "text", None), open_clip.hf_model.HFTextEncoder)):
+    if not (causal or isinstance(getattr(model, "text", None), HFTextEncoder)):
         return Graph(module, padded, [-1, padded.shape[1]], tokenizer=tokenizer)
     padding = tokenizer.padding or {}
     tokenizer.enable_padding(pad_id=padding["pad_id"])

@@ -5,7 +5,7 @@ import string
 from typing import Any
 
 import open_clip
-from tokenizers import Regex, Tokenizer, normalizers
+from tokenizers import Regex, Tokenizer, normalizers, processors
 from transformers import CLIPTokenizer
 
 from ...domain.errors import AffordexError
@@ -22,6 +22,11 @@ def portable_tokenizer(library: Any, source: str) -> Tokenizer:
         steps = [*_cleaning(library.clean_fn("A_b.c")), tokenizer.normalizer]
         tokenizer.normalizer = normalizers.Sequence([step for step in steps if step])
         tokenizer.enable_truncation(library.context_length)
+        if not simple and library.strip_sep_token:
+            # open_clip turns the closing token into padding.
+            opening = (inner.cls_token, inner.cls_token_id)
+            tokenizer.post_processor = processors.TemplateProcessing(f"{opening[0]} $A", special_tokens=[opening])
+            tokenizer.enable_truncation(library.context_length - 1)
         tokenizer.enable_padding(pad_id=0 if simple else inner.pad_token_id, length=library.context_length)
     if not tokenizer or [tokenizer.encode(text).ids for text in PROBES] != library(list(PROBES)).tolist():
         raise AffordexError(f"The tokenizer of {source} is of a kind that Affordex cannot run.")

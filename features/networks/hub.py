@@ -22,7 +22,7 @@ def pretrained(kind: Any, name: str) -> Any:
 
     def load(source: str, offline: bool) -> Any:
         options = {"local_files_only": offline, "trust_remote_code": False}
-        if not (hasattr(kind, "from_config") or issubclass(kind, transformers.PreTrainedModel)):
+        if not _has_weights(kind):
             return _with_vocabulary(kind.from_pretrained(source, **options))
         model, report = kind.from_pretrained(source, output_loading_info=True, dtype="float32", **options)
         # A bare encoder's pooler is not used, and many checkpoints leave it out.
@@ -44,6 +44,10 @@ def library_pixels(name: str, image: Image.Image) -> np.ndarray:
 @functools.cache
 def _image_processor(name: str) -> Any:
     return pretrained(transformers.AutoImageProcessor, name)
+
+
+def _has_weights(kind: type) -> bool:
+    return hasattr(kind, "from_config") or issubclass(kind, transformers.PreTrainedModel)
 
 
 def _with_vocabulary(loaded: Any) -> Any:

@@ -44,7 +44,7 @@ def tiny_clip(folder, kind):
     torch.manual_seed(0)
     folder.mkdir()
     config = {"embed_dim": 48, "vision_cfg": TINY_VISION, "text_cfg": TINY_TEXT}
-    if kind in ("roberta", "siglip"):
+    if kind in ("roberta", "siglip", "clipa"):
         vocabulary = {token: index for index, token in enumerate(["<s>", "<pad>", "</s>", "<unk>", "<mask>"])}
         for letter in sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet()):
             vocabulary[letter] = len(vocabulary)
@@ -55,8 +55,9 @@ def tiny_clip(folder, kind):
         # The text tower of the ViT-H with RoBERTa, made small.
         paper = open_clip.get_model_config("xlm-roberta-large-ViT-H-14")["text_cfg"]
         config["text_cfg"] = paper | {"hf_model_name": str(folder / "tower")}
-    elif kind == "siglip":
-        config = open_clip.get_model_config("ViT-B-16-SigLIP") | {"embed_dim": 48, "vision_cfg": TINY_VISION}
+    elif kind in ("siglip", "clipa"):
+        config = open_clip.get_model_config("ViT-B-16-SigLIP" if kind == "siglip" else "ViT-L-14-CLIPA")
+        config |= {"embed_dim": 48, "vision_cfg": TINY_VISION}
         config["text_cfg"] |= TINY_TEXT | {"vocab_size": len(vocabulary)}
     elif kind == "coca":
         config = open_clip.get_model_config("coca_ViT-B-32") | {"embed_dim": 48}
@@ -105,7 +106,7 @@ def test_names_share_an_id_only_when_open_clip_gives_them_the_same_weights():
     assert "xlm-roberta-large-ViT-H-14/frozen_laion5b_s13b_b90k" in settings_of
 
 
-@pytest.mark.parametrize("kind", ["plain", "roberta", "siglip", "coca"])
+@pytest.mark.parametrize("kind", ["plain", "roberta", "siglip", "clipa", "coca"])
 def test_each_kind_of_model_equals_open_clip(kind, tmp_path, photo):
     folder = tiny_clip(tmp_path / "model", kind)
     images, texts = library_vectors(f"local-dir:{folder}", photo, TEXTS)
