@@ -1,5 +1,6 @@
 """Turns a task into objects and attributes, from the nearest phrases of the shipped bank."""
 
+import functools
 import re
 from collections.abc import Sequence
 
@@ -13,7 +14,7 @@ from .bank.names import exactly_named, kinds_of
 from .sentences import SENTENCE_MODEL, embed_sentences
 
 # Raise this when the lookup changes, so that stored entries are looked up again.
-REVISION = 1
+REVISION = 2
 OBJECTS = 20
 ATTRIBUTES = 20
 NEAR = 0.5
@@ -54,9 +55,14 @@ def wish_in(task: str) -> str:
     if " " in wish or exactly_named(wish) is not None:
         return wish
     # Alone, 'cut' or 'cutting' would pass for a name.
-    stem, verbs = wish.removesuffix("ing"), {job.split()[0] for item in bank() for job in item.uses}
+    stem = wish.removesuffix("ing")
     forms = [wish] if stem == wish else [f"{stem}e", stem, stem[:-1]]
-    return next((f"{verb} something" for verb in forms if verb in verbs), wish)
+    return next((f"{verb} something" for verb in forms if verb in _verbs()), wish)
+
+
+@functools.cache
+def _verbs() -> frozenset[str]:
+    return frozenset(job.split()[0] for item in bank() for job in item.uses)
 
 
 def _objects(wish: str) -> dict[str, float]:
@@ -69,7 +75,9 @@ def _objects(wish: str) -> dict[str, float]:
     jobs, names = known.jobs @ vector, known.names @ vector
     if max(jobs.max(), names.max()) < NEAR:
         return {}
-    if known.job_axis[:-1] @ vector + known.job_axis[-1] < 0:
+    # 'water plant' reads like a name, but it starts with a verb and is nearer to a job than to any name.
+    commands = wish.split()[0] in _verbs() and jobs.max() > names.max()
+    if not commands and known.job_axis[:-1] @ vector + known.job_axis[-1] < 0:
         return _unlisted_name(wish, names)
     # Sentence vectors follow nouns, which would put 'wrap a parcel' next to 'open a parcel'.
     other_action = 1 - (known.actions @ action)[known.job_actions]

@@ -60,8 +60,8 @@ def photo_merits(
     rows = np.flatnonzero(belief >= SLACK * BELIEF)
     if len(rows):
         some = Candidates(
-            np.array([len(rows)]),
-            candidates.sizes[:1],
+            np.ones(len(rows), np.intp),
+            candidates.sizes.take(candidates.photo[rows], 0),
             candidates.boxes.take(rows, 0),
             candidates.classes[rows],
             candidates.class_names,

@@ -19,6 +19,7 @@ from .suitability import Suitability, suitability
 CLASS_SHARE = 0.75
 """How much a detector's class counts, against what the embeddings show."""
 CONFIDENCE_POWER = 4
+AREA_POWER = 0.05
 OUTDONE = 0.1
 USABLE = 0.05
 """The least weight at which an object will do."""
@@ -96,7 +97,7 @@ class ZeroShot:
             name = names[seen.objects[index, seen.gains[index].argmax()]]
             return _reason(entry, f"looks like {name}", name, suits.of_class(name))
 
-        return Merits(fit * np.where(has_class, sure, sure**2), usable * sure >= BELIEF, reason)
+        return Merits(fit * np.where(has_class, sure * _nearness(candidates), sure**2), usable * sure >= BELIEF, reason)
 
     def _seen(self, candidates: Candidates, known: Recognition, suits: Suitability) -> Seen:
         objects, chances, presence, weights = known.objects, known.chances, known.presence, suits.weights
@@ -121,6 +122,12 @@ def sureness(candidates: Candidates, presence: np.ndarray | None) -> np.ndarray:
     """N: how far each box can be trusted to be an object."""
     presence = candidates.confidence if presence is None or not candidates.detected else presence
     return np.where(classed(candidates), candidates.confidence**CONFIDENCE_POWER, np.sqrt(presence))
+
+
+def _nearness(candidates: Candidates) -> np.ndarray:
+    """Of two things that suit, people take the one that is larger in the photo."""
+    share = candidates.boxes[:, 2] * candidates.boxes[:, 3] / candidates.sizes.prod(1)[candidates.photo]
+    return np.nan_to_num(share, nan=1).clip(0, 1) ** AREA_POWER
 
 
 def usability(weights: np.ndarray) -> np.ndarray:
