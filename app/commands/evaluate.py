@@ -29,6 +29,9 @@ def evaluate(
     ] = None,
     dataset: Annotated[str, Option(metavar="NAME", help="The dataset that --predictions is about.")] = "default",
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the result, as .png, .svg or .pdf.")] = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the runs' page, photos included, as one .html file.")
+    ] = None,
     samples: Annotated[int, Option(metavar="N", min=1, max=100_000, help="Bootstrap draws of the photos.")] = 1000,
     seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the draws.")] = 0,
     replace: options.Replace = False,
@@ -38,17 +41,20 @@ def evaluate(
     from ...pipelines import evaluate as job
     from ...pipelines.compare import compare
     from ...pipelines.plot import check_plot_path, save_plot
+    from ..web.report import check_report_path, save_report
 
     runs = runs or ([predictions.stem] if predictions else [])
     if not runs:
         raise UsageError("Name a run, or give --predictions. `affordex status` lists the runs.")
     if plot:
         check_plot_path(plot)
+    if report:
+        check_report_path(report, store)
     if predictions:
         left_out = job.import_predictions(predictions, run=runs[0], dataset=dataset, store=store, replace=replace)
         if left_out:
             say(f"Left out {counted(left_out, 'prediction')} about photos or tasks that the labels do not judge.")
-    if len(runs) == 1 and not plot and (rows := job.evaluate(runs, store=store))["stale"].any():
+    if len(runs) == 1 and not (plot or report) and (rows := job.evaluate(runs, store=store))["stale"].any():
         show_task_ap(rows)
         return
     comparison = compare(runs, store=store, samples=samples, seed=seed)
@@ -56,6 +62,9 @@ def evaluate(
     if plot:
         save_plot(comparison, plot)
         say(f"Wrote {plot}.")
+    if report:
+        save_report(comparison, report, store)
+        say(f"Wrote {report}. It holds small copies of the photos that it shows.")
 
 
 def show_task_ap(task_ap: "pl.DataFrame") -> None:

@@ -1,0 +1,66 @@
+// The webcam's picture, with the latest answer drawn on it. One frame is on its way at a time.
+
+import { nothingSuits } from "./answer.js";
+import { closeDevice, openDevice } from "./devices.js";
+import { button, el, fill } from "./dom.js";
+import { picture } from "./picture.js";
+import { resultBoxes, resultRows } from "./results.js";
+import { failed, loading } from "./states.js";
+
+const REST_MS = 200;
+
+export function liveView(keepFrame) {
+  const video = Object.assign(el("video", { autoplay: true, playsinline: true }), { muted: true });
+  const [stage, answer, layer] = [el("div", { class: "stage" }), el("div"), el("span", { class: "layer" })];
+  const keep = button("Hold this frame, to teach from it", async () => keepFrame(await frame()), { class: "primary", disabled: true });
+  const element = el("div", { class: "workbench" }, stage, el("aside", null, el("h2", null, "Webcam"), answer, keep));
+  let [stream, look, stopped] = [null, null, false];
+
+  async function frame() {
+    const canvas = new OffscreenCanvas(video.videoWidth, video.videoHeight);
+    canvas.getContext("2d").drawImage(video, 0, 0);
+    return new File([await canvas.convertToBlob({ type: "image/jpeg", quality: 0.92 })], "webcam.jpg");
+  }
+
+  async function answerOnce() {
+    const asking = look;
+    const outcome = await frame().then(asking).catch((error) => error);
+    if (asking !== look) return;
+    if (outcome instanceof Error) {
+      ask(null);
+      return fill(answer, failed(outcome, () => ask(asking)));
+    }
+    const [item] = outcome.found.photos;
+    const boxes = item ? resultBoxes(item) : [];
+    fill(layer, boxes.toReversed());
+    fill(answer, item ? resultRows(item, null, boxes) : nothingSuits(outcome.found));
+  }
+
+  async function run() {
+    fill(stage, loading("Waiting for the webcam. Allow it if the browser asks."));
+    try {
+      stream = await openDevice("webcam", { video: { width: { ideal: 1280 }, facingMode: "environment" } });
+      if (stopped) return closeDevice(stream);
+      video.srcObject = stream;
+      await video.play();
+    } catch (error) {
+      return fill(stage, failed(error, run));
+    }
+    fill(stage, picture({ width: video.videoWidth, height: video.videoHeight }, video, layer));
+    keep.disabled = false;
+    while (!stopped) {
+      if (look && !document.hidden) await answerOnce();
+      await new Promise((resolve) => setTimeout(resolve, REST_MS));
+    }
+  }
+
+  /** `next` sends a frame to the server. Without it, the picture only shows. */
+  function ask(next) {
+    look = next;
+    fill(layer);
+    fill(answer, next ? loading("Looking…") : el("p", { class: "hint" }, "Type or say a task, and its answer follows the picture."));
+  }
+
+  run();
+  return { element, ask, stop: () => { stopped = true; closeDevice(stream); } };
+}

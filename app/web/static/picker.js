@@ -1,0 +1,82 @@
+// Chooses one box in a photo: by a click on a proposed one, by dragging, from a list, or by its numbers.
+
+import { el, field, fill } from "./dom.js";
+import { notify } from "./notices.js";
+import { drawnBox, place } from "./picture.js";
+
+const SIDES = ["x", "y", "w", "h"];
+const [LEAST_DRAG, OUTLINED] = [5, 12];
+
+export function boxPicker(photo, results, proposals) {
+  const [hovered, chosen] = ["hovered", "chosen"].map((kind) => el("span", { class: `box ${kind}`, hidden: true }));
+  const outlines = el("span", { class: "outlines" });
+  const layer = el("span", { class: "layer picks" }, outlines, hovered, chosen);
+  const list = el("select", { "aria-label": "Box", onchange: () => choose(offered[list.value]) });
+  const numbers = SIDES.map((side) => el("input", { type: "number", min: side < "x" ? 1 : 0, step: "any", oninput: typed }));
+  let [offered, box, drag] = [results, null, null];
+
+  function show(element, shown) {
+    element.hidden = !shown;
+    if (shown) place(element, shown, photo);
+  }
+
+  function choose(next) {
+    box = next;
+    show(chosen, box);
+    list.value = offered.includes(box) ? offered.indexOf(box) : "";
+    SIDES.forEach((side, at) => { numbers[at].value = box ? Math.round(box[side]) : ""; });
+  }
+
+  function typed() {
+    const whole = numbers.every((input) => input.value !== "");
+    box = whole ? Object.fromEntries(SIDES.map((side, at) => [side, numbers[at].valueAsNumber])) : null;
+    show(chosen, box);
+    list.value = "";
+  }
+
+  function offer(more) {
+    const others = more.filter((one) => !results.some((result) => result.box_id === one.box_id));
+    offered = [...results, ...others];
+    const name = (one, at) => (one.rank ? `Result ${one.rank}` : `Proposed box ${at - results.length + 1}`);
+    fill(list, el("option", { value: "" }, "Click, draw or choose one"), offered.map((one, at) => el("option", { value: at }, name(one, at))));
+    fill(outlines, others.slice(0, OUTLINED).map((one) => drawnBox(one, photo, "proposed")));
+    choose(box);
+  }
+
+  function pointOf(event) {
+    const shown = layer.getBoundingClientRect();
+    const within = (share) => Math.min(Math.max(share, 0), 1);
+    return [photo.width * within((event.clientX - shown.x) / shown.width), photo.height * within((event.clientY - shown.y) / shown.height)];
+  }
+
+  /** Boxes lie inside one another, so the one that is meant is taken to be the one centred nearest, the surer first. */
+  function boxAt([x, y]) {
+    const offCentre = (one) => Math.max(Math.abs(x - one.x - one.w / 2) / one.w, Math.abs(y - one.y - one.h / 2) / one.h) * 2;
+    const cost = (one) => (0.3 + offCentre(one)) * Math.sqrt(one.w * one.h) * (1 + offered.indexOf(one) / 10);
+    return offered.filter((one) => offCentre(one) <= 1).sort((a, b) => cost(a) - cost(b))[0];
+  }
+
+  layer.addEventListener("pointerdown", (event) => {
+    if (event.button) return;
+    drag = { from: pointOf(event), event, moved: false };
+    layer.setPointerCapture(event.pointerId);
+  });
+  layer.addEventListener("pointermove", (event) => {
+    show(hovered, !drag && boxAt(pointOf(event)));
+    if (!drag) return;
+    drag.moved ||= Math.hypot(event.clientX - drag.event.clientX, event.clientY - drag.event.clientY) > LEAST_DRAG;
+    const [[x0, y0], [x1, y1]] = [drag.from, pointOf(event)];
+    if (drag.moved) choose({ x: Math.min(x0, x1), y: Math.min(y0, y1), w: Math.abs(x1 - x0), h: Math.abs(y1 - y0) });
+  });
+  layer.addEventListener("pointerup", () => {
+    if (drag && !drag.moved) choose(boxAt(drag.from));
+    drag = null;
+  });
+  layer.addEventListener("pointercancel", () => { drag = null; });
+  layer.addEventListener("pointerleave", () => show(hovered, null));
+
+  offer([]);
+  Promise.resolve(proposals).then(offer, (error) => notify(`No boxes could be proposed, so draw one. ${error.message}`, true));
+  const controls = [field("Box", list), el("div", { class: "sides" }, SIDES.map((side, at) => field(side, numbers[at])))];
+  return { layer, controls, box: () => box && Object.fromEntries(SIDES.map((side) => [side, box[side]])) };
+}

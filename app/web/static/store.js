@@ -1,0 +1,70 @@
+// What the store holds. It follows a build for as long as the view is open.
+
+import { link } from "./address.js";
+import { call } from "./api.js";
+import { el, fill, keepingFocus, panel, table } from "./dom.js";
+import { command, empty, failed, loading } from "./states.js";
+import { counted, moment, number } from "./words.js";
+
+const REST_MS = 2000;
+
+export function storeView(choices) {
+  const area = el("div", { class: "panels" }, loading("Counting…"));
+  let [timer, drawn, left] = [null, null, false];
+
+  async function show() {
+    const overview = document.hidden && drawn ? null : await call("store").catch((error) => error);
+    const text = overview instanceof Error ? overview.message : JSON.stringify(overview);
+    if (overview && text !== drawn) {
+      drawn = text;
+      keepingFocus(area, () => fill(area, overview instanceof Error ? failed(overview, show) : draw(overview)));
+    }
+    clearTimeout(timer);
+    if (!left) timer = setTimeout(show, REST_MS);
+  }
+
+  const element = el("div", null, el("div", { class: "summary" }, el("h1", null, "Store"), command(choices.store)), area);
+  return { element, show, leave: () => { left = true; clearTimeout(timer); } };
+}
+
+function draw({ datasets, models, builds, failures }) {
+  if (!datasets.length && !models.length) {
+    return empty("This store is empty", "Run ", command("affordex build PHOTOS"), " or ", command("affordex demo"), ". Its progress will show here.");
+  }
+  const total = (column) => datasets.reduce((sum, row) => sum + row[column], 0);
+  const tiles = [["Datasets", datasets.length], ["Photos", total("photos")], ["Boxes", total("boxes")], ["Labels", total("labels")], ["Failures", total("failed")]];
+  const open = (dataset) => el("a", { href: link({ dataset }), "data-key": dataset }, dataset);
+  const counts = ["photos", "detected", "boxes", "labels", "tasks", "missing", "failed"];
+  return [
+    el("dl", { class: "tiles" }, tiles.map(([name, value]) => el("div", null, el("dt", null, name), el("dd", null, number(value))))),
+    builds.length > 0 && panel("Builds", el("ul", { class: "builds" }, builds.map(progress))),
+    panel("Datasets", table("Datasets", ["Dataset", "#Photos", "#Built", "#Boxes", "#Labels", "#Tasks", "#Missing", "#Failed", "Detector"],
+      datasets.map((row) => [open(row.dataset), ...counts.map((column) => number(row[column])), row.detector]))),
+    models.length > 0 && panel("Models", table("Models", ["Model", "Scorer", "Learned from", "#Tasks", "#Pairs", "Made"],
+      models.map((row) => [row.model, row.scorer, row.datasets.join(", ") || "taught tools", number(row.tasks), number(row.pairs), moment(row.created_at)]))),
+    panel("Failures", failureList(failures, total("failed"))),
+  ];
+}
+
+function progress({ dataset, state, built, failed: bad, to_build, updated_at }) {
+  const said = {
+    running: "Building",
+    finished: `Finished ${moment(updated_at)}`,
+    stalled: `No progress since ${moment(updated_at)}. If it was stopped, run it again: it goes on from here.`,
+  };
+  return el("li", { class: state },
+    el("b", null, dataset),
+    el("progress", { max: to_build, value: built + bad, "aria-label": `Build of ${dataset}` }),
+    el("span", null, `${number(built)} of ${counted(to_build, "photo")}`, bad > 0 && `, ${number(bad)} failed`),
+    el("span", { class: "hint" }, said[state]));
+}
+
+function failureList(failures, total) {
+  if (!failures.length) return el("p", { class: "hint" }, "None: every file could be read.");
+  return [
+    el("p", { class: "hint" }, total > failures.length && `The latest ${failures.length} of ${number(total)}. `,
+      "Mend or replace a file and build again, or try them all again with ", command("affordex build --retry-failed"), "."),
+    table("Failures", ["File", "Cause", "Dataset", "Stage", "When"],
+      failures.map((row) => [el("span", { class: "path" }, row.path), el("span", { class: "cause" }, row.message), row.dataset, row.stage, moment(row.time)])),
+  ];
+}

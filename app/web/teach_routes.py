@@ -1,0 +1,71 @@
+"""Teaching tools, and marking results."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+from pydantic import Field
+
+from ...pipelines import marks, teach
+from ...pipelines.enroll import remove_tool
+from ...pipelines.gallery import Box
+from ...store.marks import Mark, Verdict
+from .served import Shared, Upload
+
+router = APIRouter(tags=["teach"])
+
+
+@dataclass(frozen=True)
+class Marking:
+    task: str
+    photo_id: str
+    box_id: Annotated[int, Field(ge=0, lt=2**63)]
+    verdict: Annotated[Verdict | None, Field(description="Null takes the mark back.")]
+
+
+async def _lesson(
+    tool: str,
+    box: Annotated[Box, Depends()],
+    purpose: Annotated[list[str] | None, Query(description="May be repeated.")] = None,
+    model: str | None = None,
+) -> teach.Lesson:
+    return teach.Lesson(tool, box, purpose or (), model)
+
+
+Lesson = Annotated[teach.Lesson, Depends(_lesson)]
+
+
+@router.get("/tools")
+async def tools(served: Shared) -> list[teach.Tool]:
+    """The tools that were taught, of every model."""
+    return await served.querying.run(teach.taught_tools, served.gallery)
+
+
+@router.post("/tools")
+async def teach_from_upload(served: Shared, lesson: Lesson, file: Upload, name: str = "photo") -> teach.Taught:
+    """Teaches a tool from a box in a photo that is sent along. The store keeps the photo."""
+    return await served.looking.run(teach.teach_brought, served.store, file, name, lesson)
+
+
+@router.post("/photos/{photo_id}/tools")
+async def teach_from_photo(served: Shared, photo_id: str, lesson: Lesson) -> teach.Taught:
+    """Teaches a tool from a box in a dataset's photo. The store keeps a copy of the photo."""
+    return await served.looking.run(teach.teach_listed, served.gallery, photo_id, lesson)
+
+
+@router.delete("/tools")
+async def remove(served: Shared, tool: str, model: str | None = None) -> tuple[str, ...]:
+    """Takes a tool out of a model, and lists those that are left."""
+    return await served.looking.run(remove_tool, tool, model=model, store=served.store.root)
+
+
+@router.get("/marks")
+async def recent_marks(served: Shared) -> marks.RecentMarks:
+    """The latest marks."""
+    return await served.querying.run(marks.recent_marks, served.gallery)
+
+
+@router.put("/marks")
+async def mark(served: Shared, marking: Marking) -> Mark:
+    """Says that one box is right or wrong for a task."""
+    return await served.querying.run(marks.mark, served.gallery, **vars(marking))

@@ -1,0 +1,46 @@
+"""The picture files in a store's folder: photos that were taught from, and thumbnails, which may be deleted."""
+
+import re
+import uuid
+from pathlib import Path
+
+from .schemas import CATALOGUE
+from .tables import Store
+
+KEPT, THUMBNAILS = "kept", "derived/thumbnails"
+LONGEST_NAME = 60
+
+
+def kept_photo(store: Store, image_id: str) -> Path | None:
+    return next((store.root / KEPT / image_id).glob("[!.]*"), None)
+
+
+def keep_photo(store: Store, image_id: str, name: str, content: bytes) -> Path:
+    """The store's copy of a file. `name` may come from anywhere, so only its plain characters are used."""
+    if kept := kept_photo(store, image_id):
+        return kept
+    if not store.exists():
+        # A folder with files and no catalogue would not pass for a store.
+        store._create(CATALOGUE)
+    plain = re.sub(r"[^\w.-]+", "_", re.split(r"[/\\]", name)[-1])[-LONGEST_NAME:].strip(".")
+    path = store.root / KEPT / image_id / (plain or "photo")
+    try:
+        write_whole(path, content)
+    except OSError as error:
+        raise store._unwritable(error) from error
+    return path
+
+
+def thumbnail_path(store: Store, image_id: str, side: int) -> Path:
+    return store.root / THUMBNAILS / f"{image_id}-{side}.jpg"
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """A reader sees all of the file or none of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{uuid.uuid4().hex}")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
