@@ -29,7 +29,9 @@ def check_model_name(name: str) -> None:
 def keyed(model: Model) -> Model:
     """The model under the key of what it is derived from."""
     features = model.features and asdict(model.features)
-    return replace(model, key=fingerprint(HD, hd.REVISION, model.settings, features, model.enrolments, model.purposes))
+    return replace(
+        model, key=fingerprint(HD, hd.revision(), model.settings, features, model.enrolments, model.purposes)
+    )
 
 
 def revise(store: Store, name: str, change: Callable[[Model | None], Model | None]) -> Model | None:

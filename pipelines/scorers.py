@@ -144,10 +144,10 @@ def _hd_scorer(store: Store, name: str, model: Model, offered: FeatureSettings) 
     assert model.features
     features = replace(model.features, encoders=_shared_encoders(model, offered))
     weights, trained_on = stored_weights(store, model.key)
-    if features != model.features or weights.notes["revision"] != hd.REVISION:
+    if features != model.features or weights.notes["revision"] != hd.revision():
         weights = derived_weights(replace(model, features=features), Enrolments.stored(store, model.enrolments))
     scorer = hd.load(weights, encoders_of(features), msgspec.convert(model.settings, hd.Settings))
-    return NamedScorer(name, fingerprint(model.key, hd.REVISION, _built_in_key(DEFAULT_MODEL)), scorer, trained_on)
+    return NamedScorer(name, fingerprint(model.key, hd.revision(), _built_in_key(DEFAULT_MODEL)), scorer, trained_on)
 
 
 def _shared_encoders(model: Model, offered: FeatureSettings) -> tuple[EncoderSetting, ...]:

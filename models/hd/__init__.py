@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from ...domain.ids import fingerprint
+from ...features.bank import bank_id
 from ...features.encoders import Encoder
 from ..scorer import Scorer
 from ..training import Weights
@@ -9,15 +11,20 @@ from . import default, paper
 from .lessons import Lessons
 from .settings import PRESETS, Settings
 
-__all__ = ["PRESETS", "REVISION", "Lessons", "Settings", "derive", "load"]
+__all__ = ["PRESETS", "Lessons", "Settings", "derive", "load", "revision"]
 
 # Raise this when `derive` changes, so that stored models are derived again from their enrolments.
-REVISION = 2
+REVISION = 3
+
+
+def revision() -> str:
+    """Changes whenever the same enrolments could give other weights."""
+    return fingerprint(REVISION, bank_id())
 
 
 def derive(lessons: Lessons, encoders: Sequence[Encoder], settings: Settings) -> Weights:
     weights = (paper if settings.method == "paper" else default).derive(lessons, encoders, settings)
-    return Weights(weights.arrays, {**weights.notes, "revision": REVISION})
+    return Weights(weights.arrays, {**weights.notes, "revision": revision()})
 
 
 def load(weights: Weights, encoders: Sequence[Encoder], settings: Settings) -> Scorer:

@@ -11,23 +11,30 @@ from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ..candidates import Candidates
 from ..overlaps import outdone
-from ..recognition import evidence, name_vectors
+from ..recognition import name_vectors
 from ..scorer import Scores
 from ..training import Weights
 from ..zero_shot import ZeroShot
 from .exemplars import Exemplars, fit_exemplars
 from .lessons import Lessons
+from .likeness import likeness_to, tool_profiles
 from .naming import Vocabulary, is_code
 from .settings import Settings
 
+WORDS = ("jobs", "actions", "penalties", "roles")
 SOFT_FLOOR = 0.05
-# A box's logit for a tool is a weighted sum of the logs of these, and an offset.
-SUPPORT, CONFIDENCE, NAME_PRESENT, NAME_AMONG_BANK = 3.0, 0.7, 0.7, 1.0
-UNNAMED_CONFIDENCE = 1.2
-OFFSET = 3.0
-USUAL_PRIOR = -2.0
-OWN_PRIOR = 0.7
-"""How far a tool's prior is measured against its own examples', so that an ill-recognised name costs it little."""
+# Boxes rank by a weighted sum: the logs of support, confidence and the two chances by name, and the resemblance.
+SUPPORT, CONFIDENCE, PRESENT, AMONG, RESEMBLANCE = 3.0, 1.2, 0.4, 0.9, 2.0
+OFFSET = 4.0
+# Whether a box is the tool is another question than which box is best: a crisp box of some other tool ranks high.
+BELIEF = {
+    # (crops, named): support, resemblance, the name's chance against its examples', offset
+    (True, True): (8.6, 12.0, 1.4, -11.6),
+    (True, False): (7.3, 19.0, 0.0, -18.0),
+    (False, True): (9.3, 14.0, 3.0, -16.7),
+    (False, False): (10.0, 14.0, 0.0, -17.7),
+}
+LEAST_SUPPORT, LEAST_CHANCE = 0.1, 0.1
 MEANINGFUL, MEANINGFUL_IN_BANK = -4.0, -9.0
 """A name counts when its examples' log chance of bearing it, among the bank's objects, is above this."""
 OUTDONE = 0.05
@@ -51,22 +58,25 @@ def derive(lessons: Lessons, encoders: Sequence[Encoder], settings: Settings) ->
     exemplars, words = fit_exemplars(lessons, encoders, settings), Vocabulary.of(lessons.tools, lessons.purposes)
     # One at a time, so that a tool's vector is the same whatever else is enrolled.
     names = [np.vstack([name_vectors(encoder, [tool]) for tool in lessons.tools]) for encoder in encoders]
-    present, among = _name_evidence(ZeroShot(encoders), encoders, lessons.marked, names)
-    named, offsets = [], []
-    for number, tool in enumerate(lessons.tools):
-        own, boxes = lessons.marked.classes == number, lessons.overlap[:, number] >= 0.7
-        bar = MEANINGFUL_IN_BANK if words.objects[number] else np.inf if is_code(tool) else MEANINGFUL
-        named.append(np.median(among[own, number]) > bar)
-        confidence = np.log(np.quantile(lessons.seen.confidence[boxes], 0.75) + 1e-6) if boxes.any() else -3.0
-        usual = np.median(_prior(named[-1], confidence, present[own, number], among[own, number]))
-        offsets.append(OFFSET - USUAL_PRIOR - OWN_PRIOR * (usual - USUAL_PRIOR))
+    profiles = tool_profiles(encoders, lessons.marked)
+    own = likeness_to(encoders, lessons.marked, names, profiles)
+    examples = [(lessons.marked.classes == tool, tool) for tool in range(len(lessons.tools))]
+    present, among = (
+        np.array([np.median(chances[cells]) for cells in examples]) for chances in (own.present, own.among)
+    )
+    bars = [
+        MEANINGFUL_IN_BANK if kinds else np.inf if is_code(tool) else MEANINGFUL
+        for tool, kinds in zip(words.tools, words.objects, strict=True)
+    ]
     arrays = {
         **vars(exemplars),
         "vectors": exemplars.vectors.astype(np.float16),
-        **{key: getattr(words, key) for key in ("jobs", "actions", "penalties")},
+        **{key: getattr(words, key) for key in WORDS},
         **{f"names {encoder.id}": vectors for encoder, vectors in zip(encoders, names, strict=True)},
-        "named": np.array(named),
-        "offsets": np.float32(offsets),
+        "profiles": profiles,
+        "named": among > bars,
+        "present": present,
+        "among": among,
     }
     return Weights(arrays, {"tools": words.tools, "objects": words.objects})
 
@@ -78,11 +88,12 @@ class EnrolledScorer:
         self._exemplars = Exemplars(
             arrays["vectors"].astype(np.float32), arrays["votes"], arrays["tool_bits"], arrays["centres"]
         )
-        self._words = Vocabulary(
-            notes["tools"], notes["objects"], arrays["jobs"], arrays["actions"], arrays["penalties"]
-        )
+        self._words = Vocabulary(notes["tools"], notes["objects"], *(arrays[key] for key in WORDS))
         self._names = [arrays[f"names {encoder.id}"] for encoder in encoders]
-        self._named, self._offsets = arrays["named"], arrays["offsets"]
+        self._profiles, self._named = arrays["profiles"], arrays["named"]
+        self._present, self._among = arrays["present"], arrays["among"]
+        crops = any(encoder.crops for encoder in encoders)
+        self._belief = np.array([BELIEF[crops, bool(named)] for named in self._named]).T
         self._request = functools.lru_cache(4096)(self._words.request)
 
     def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
@@ -114,12 +125,19 @@ class EnrolledScorer:
 
     def _identify(self, candidates: Candidates) -> Identity:
         support = self._exemplars.support(self._encoders, candidates, self._settings)
-        present, among = _name_evidence(self._zero_shot, self._encoders, candidates, self._names)
-        prior = _prior(self._named, np.log(candidates.confidence + 1e-6)[:, None], present, among)
-        logit = SUPPORT * np.log(SOFT_FLOOR * np.logaddexp(0, support / SOFT_FLOOR) + 1e-9) + prior + self._offsets
-        chance = np.exp(-np.logaddexp(0, -logit.astype(np.float64)))
+        like = likeness_to(self._encoders, candidates, self._names, self._profiles)
+        # Measured against the tool's own examples, a name that the encoders know poorly costs it nothing.
+        present, among = self._named * (like.present - self._present), self._named * (like.among - self._among)
+        logit = SUPPORT * np.log(SOFT_FLOOR * np.logaddexp(0, support / SOFT_FLOOR) + 1e-9) + OFFSET
+        logit += CONFIDENCE * np.log(candidates.confidence + 1e-6)[:, None]
+        logit += PRESENT * present + AMONG * among + RESEMBLANCE * like.resemblance
+        chance = _sigmoid(logit)
+        belief = sum(
+            weight * term for weight, term in zip(self._belief, (support, like.resemblance, among, 1), strict=True)
+        )
         # Tools that were enrolled on the same boxes tie, and both stand.
-        accepted = (chance >= self._settings.threshold) & (support >= 0.9 * support.max(1, keepdims=True))
+        leads = support >= np.maximum(0.9 * support.max(1, keepdims=True), LEAST_SUPPORT)
+        accepted = leads & (_sigmoid(np.asarray(belief)) >= self._settings.threshold) & (chance >= LEAST_CHANCE)
         known = accepted.any(1)
         if candidates.detected:
             beaten = np.stack([outdone(candidates, column) for column in logit.T], axis=1)
@@ -127,19 +145,5 @@ class EnrolledScorer:
         return Identity(chance, accepted, known)
 
 
-def _name_evidence(
-    zero_shot: ZeroShot, encoders: Sequence[Encoder], boxes: Candidates, names: Sequence[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Two N x T log chances: that a box is a thing of this name at all, and that it is this among the bank's objects."""
-    recognition = zero_shot.recognition(boxes)
-    assert recognition
-    among = np.minimum(evidence(encoders, boxes.embeddings, names)[0] - recognition.log_total[:, None], 0)
-    for encoder, vectors in zip(encoders, names, strict=True):
-        if not encoder.crops:
-            return -np.logaddexp(0, -boxes.embeddings[encoder.id].logits(vectors)), among
-    return np.zeros_like(among), among
-
-
-def _prior(named: np.ndarray, confidence: np.ndarray | float, present: np.ndarray, among: np.ndarray) -> np.ndarray:
-    by_name = CONFIDENCE * confidence + NAME_PRESENT * present + NAME_AMONG_BANK * among
-    return np.where(named, by_name, UNNAMED_CONFIDENCE * confidence)
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -logits.astype(np.float64)))

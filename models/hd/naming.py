@@ -7,20 +7,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...domain.tasks import TaskEntry
-from ...features.attributes import ACTION_PENALTY, wish_in
+from ...features.attributes import bank_entries, wish_in
 from ...features.bank import bank
 from ...features.bank.meanings import action_of, meanings
 from ...features.bank.names import exactly_named, object_named
 from ...features.sentences import embed_sentences
+from ..suitability import suitability
 
-SAME_JOB = 0.5
-"""From this likeness on, a query is one of a tool's purposes in other words."""
-BEHIND = 0.2
-"""Unless some other object of the bank has a purpose that is nearer by this much."""
+MADE_FOR = 0.62
+"""From this merit on, a query is one of a tool's purposes in other words."""
+SAME_WORDS = 1.1
+"""The same, for a query that reads like a name rather than a job."""
+ACTION_PENALTY = 0.1
+POOLING = 0.05
+ROLE = 0.4
+"""What it adds to a tool's merit that it is the same sort of thing as the objects which the bank proposes."""
 GENERAL_PENALTY = 0.08
 """For a purpose of pliers at large, where the tool is one kind of pliers."""
-BANK_SAY = 0.06
-SHARPNESS = 0.03
+SHARPNESS = 0.02
+UNSUITED = 0.01
 STANDS_IN = 0.3
 """The least weight in a task's entry at which a tool that is not made for the job will do."""
 
@@ -64,15 +69,18 @@ class Vocabulary:
     """J x D: the verb of each."""
     penalties: np.ndarray
     """T x J: what comes off a purpose's likeness to a query. Infinite where it is another tool's."""
+    roles: np.ndarray
+    """T rows: the `_role` of each tool's name and purposes."""
 
     @staticmethod
     def of(tools: Sequence[str], purposes: Mapping[str, Sequence[str]]) -> "Vocabulary":
         objects = [[bank()[index] for index in bank_objects(tool)] for tool in tools]
-        jobs = []
+        jobs, roles = [], []
         for number, (tool, kinds) in enumerate(zip(tools, objects, strict=True)):
             # A task of COCO-Tasks' sort is enrolled under its purpose, so a name may be a job too.
             said = [*purposes.get(tool, ()), *([tool] if not kinds and _is_job(embed_sentences([tool])[0]) else [])]
             jobs += [(number, wish_in(job), 0.0) for job in said]
+            roles.append(_role(bank_entries([kinds[0].name] if kinds else said)))
             jobs += [
                 (number, job, GENERAL_PENALTY * bool(rank)) for rank, kind in enumerate(kinds) for job in kind.uses
             ]
@@ -82,7 +90,7 @@ class Vocabulary:
         texts = [job for _, job, _ in jobs]
         vectors = embed_sentences([*texts, *map(action_of, texts)]) if jobs else np.zeros((0, 0), np.float32)
         names = [[kind.name for kind in kinds] for kinds in objects]
-        return Vocabulary(list(tools), names, vectors[: len(jobs)], vectors[len(jobs) :], penalties)
+        return Vocabulary(list(tools), names, vectors[: len(jobs)], vectors[len(jobs) :], penalties, np.stack(roles))
 
     def request(self, entry: TaskEntry) -> Request:
         wish = wish_in(entry.task)
@@ -102,24 +110,22 @@ class Vocabulary:
         vector, action = embed_sentences([wish, action_of(wish)])
         if (mentioned := self._mentioned(wish, _is_job(vector))).any():
             return Request(np.float32(mentioned), None, False)
-        if _is_job(vector) or not listed.any():
-            likeness = self._likeness(vector, action)
-            if (made_for := likeness >= max(SAME_JOB, _best_in_bank(vector, action) - BEHIND)).any():
-                # A tool that the bank does not know cannot be faulted for being absent from the entry.
-                say = np.where([bool(kinds) for kinds in self.objects], listed, 0.5)
-                merit = likeness + BANK_SAY * np.log(say + 0.02)
-                fit = np.exp(np.minimum(merit - merit[made_for].max(), 0) / SHARPNESS)
-                return Request(fit, self._others(entry, 1), False)
-        return Request(listed * (listed >= STANDS_IN), self._others(entry, len(entry.objects)), True)
+        merit = self._likeness(vector, action) + ROLE * self.roles @ _role([entry])
+        fit = np.exp((merit - merit.max()) / SHARPNESS)
+        if merit.max() >= MADE_FOR and (_is_job(vector) or merit.max() >= SAME_WORDS):
+            return Request(fit, self._others(entry, 1), False)
+        fit = np.maximum(UNSUITED * fit * bool(entry.objects), listed * (listed >= STANDS_IN))
+        return Request(fit, self._others(entry, len(entry.objects)), True)
 
     def _likeness(self, vector: np.ndarray, action: np.ndarray) -> np.ndarray:
         if not len(self.jobs):
             return np.full(len(self.tools), -1.0)
-        alike = self.jobs @ vector - ACTION_PENALTY * (1 - self.actions @ action)
-        return (alike - self.penalties).max(1, initial=-1)
+        # Sentence vectors follow nouns, which would put 'pull a nail' next to 'drive a nail'.
+        alike = self.jobs @ vector - ACTION_PENALTY * (1 - self.actions @ action) - self.penalties
+        return np.maximum(POOLING * np.logaddexp.reduce(alike / POOLING, axis=1), -1)
 
     def _mentioned(self, wish: str, is_job: bool) -> np.ndarray:
-        """The tools whose name is the longest in the query. In 'sharpen a drill', the drill is not what is asked for."""
+        """The tools whose name is the longest in the query. 'Sharpen a drill' does not ask for the drill."""
         words, lengths = f" {_plain(wish)} ", []
         for tool, kinds in zip(self.tools, self.objects, strict=True):
             name = _plain(tool)
@@ -147,6 +153,8 @@ def _is_job(vector: np.ndarray) -> bool:
     return bool(axis[:-1] @ vector + axis[-1] >= 0)
 
 
-def _best_in_bank(vector: np.ndarray, action: np.ndarray) -> float:
-    known = meanings()
-    return float((known.jobs @ vector - ACTION_PENALTY * (1 - known.actions @ action)[known.job_actions]).max())
+def _role(entries: Sequence[TaskEntry]) -> np.ndarray:
+    """A unit vector for the sort of object that serves some tasks, or zeros if the bank does not know them."""
+    weights = sum((suitability(entry).weights ** 2 for entry in entries if entry.objects), np.zeros(len(bank())))
+    role = np.float32(weights * (weights > 1e-9)) @ meanings().profiles
+    return role / max(np.linalg.norm(role), 1e-9)

@@ -11,7 +11,7 @@ from ...features.bank.names import exactly_named
 from ...features.encoders import Encoder
 from ..candidates import Candidates
 from ..recognition import evidence, name_vectors, recognise
-from .exemplars import CENTRING, joined
+from .likeness import object_chances
 from .naming import bank_objects
 
 SURROUNDINGS = ("hand", "person", "child", "table", "coffee table", "workbench", "countertop")
@@ -21,13 +21,16 @@ FAINT = 0.04
 SMALL = 0.12
 """A box whose longer side is less than this share of the photo's loses merit."""
 OFF_CENTRE = 1.5
-ALIKE = 8.0
+ALIKE = 16.0
 """What a unit of cosine between two photos' boxes is worth, in log merit."""
-SAME_OBJECT = 0.7
+SAME_OBJECT, SAME_REGION = 0.77, 0.83
+"""The least resemblance of one photo's box to the others', with crops and with regions alone."""
 STILL = 1.0
 """What an object loses for lying in the same place in every photo, as fixtures do."""
-NAMED = 0.5
-CLEAR_LEAD = 0.5
+NAMED = 0.3
+CLEAR_LEAD = 0.6
+WHOLE = 0.4
+"""A box around a part of a tool yields to a box around all of it that has this share of its merit."""
 ADVICE = "Show the tool alone, or say where it is with --box X,Y,W,H."
 
 
@@ -40,6 +43,7 @@ class Contenders:
     merit: np.ndarray
     """Logs."""
     vectors: np.ndarray
+    """What each is taken for. Unlike an embedding, this changes little when a tool is turned."""
 
 
 def subject_boxes(
@@ -49,10 +53,8 @@ def subject_boxes(
     for photo, name in zip(photos, names, strict=True):
         if not len(photo):
             raise _nothing_in(name)
-    means = [np.vstack([photo.embeddings[encoder.id].vectors for photo in photos]).mean(0) for encoder in encoders]
-    centres = np.hstack([CENTRING * encoder.crops * mean for encoder, mean in zip(encoders, means, strict=True)])
-    name = [name_vectors(encoder, [tool]) for encoder in encoders] if bank_objects(tool) else None
-    found = [_contenders(photo, tool, name, encoders, centres) for photo in photos]
+    called = [name_vectors(encoder, [tool]) for encoder in encoders] if bank_objects(tool) else None
+    found = [_contenders(photo, tool, called, encoders) for photo in photos]
     for contenders, name in zip(found, names, strict=True):
         if not len(contenders.rows):
             raise _nothing_in(name)
@@ -62,42 +64,61 @@ def subject_boxes(
     tracks = np.unique(picks, axis=0)
     worth, ties = zip(*(_judge(found, track) for track in tracks), strict=True)
     best = int(np.argmax(worth))
-    if ties[best].min() < SAME_OBJECT:
+    if ties[best].min() < (SAME_OBJECT if any(encoder.crops for encoder in encoders) else SAME_REGION):
         odd = names[ties[best].argmin()]
         raise AffordexError(f"Nothing was enrolled: {odd} does not seem to show the same object as the rest. {ADVICE}")
-    for track, value in zip(tracks, worth, strict=True):
-        if (track != tracks[best]).mean() > 0.5 and value > worth[best] - CLEAR_LEAD:
-            first = int((track != tracks[best]).argmax())
-            places = (_place(found[first].boxes[pick]) for pick in (tracks[best][first], track[first]))
+    chosen = np.stack([each.vectors[pick] for each, pick in zip(found, tracks[best], strict=True)])
+    for number, (each, pick) in enumerate(zip(found, tracks[best], strict=True)):
+        # A rival is either another thing that the photos have in common, or as good a match in this photo.
+        rivals = [
+            track[number]
+            for track, value in zip(tracks, worth, strict=True)
+            if (track != tracks[best]).all() and value > worth[best] - CLEAR_LEAD
+        ]
+        if len(found) > 1:
+            match = ALIKE * each.vectors @ np.delete(chosen, number, axis=0).mean(0) + each.merit
+            rivals += [other for other in np.flatnonzero(match > match[pick] - CLEAR_LEAD) if other != pick]
+        if rivals:
             raise AffordexError(
-                f"Nothing was enrolled: more than one object could be the tool, such as {' and '.join(places)} "
-                f"in {names[first]}. {ADVICE}"
+                f"Nothing was enrolled: more than one object in {names[number]} could be the tool, such as those at "
+                f"{_place(each.boxes[pick])} and {_place(each.boxes[rivals[0]])}. {ADVICE}"
             )
     return [int(each.rows[pick]) for each, pick in zip(found, tracks[best], strict=True)]
 
 
 def _contenders(
-    photo: Candidates, tool: str, name: Sequence[np.ndarray] | None, encoders: Sequence[Encoder], centres: np.ndarray
+    photo: Candidates, tool: str, name: Sequence[np.ndarray] | None, encoders: Sequence[Encoder]
 ) -> Contenders:
     known, boxes, size = recognise(encoders, photo.embeddings), photo.boxes, photo.sizes[0]
     around = [index for index in map(exactly_named, SURROUNDINGS) if index not in bank_objects(tool)]
-    is_around = (known.chances * np.isin(known.objects, around)).sum(1)
+    is_around = (known.chances * np.isin(known.objects, around)).max(1) >= 0.8 * known.chances.max(1)
     off_centre = np.square((boxes[:, :2] + boxes[:, 2:] / 2) / size * 2 - 1).sum(1)
     merit = (
         photo.confidence * np.minimum((boxes[:, 2:] / size).max(1) / SMALL, 1) ** 2 * np.exp(-OFF_CENTRE * off_centre)
     )
-    merit = merit * (is_around < 0.3) * (boxes[:, 2:].prod(1) < 0.9 * size.prod())
+    inside, area = iou(boxes[:, None], boxes[None], crowd=True) > 0.8, boxes[:, 2:].prod(1)
+    merit = merit * ~is_around * (area < 0.9 * size.prod())
+    # A box that holds the hand as well as the tool is not the tool's.
+    sure = photo.confidence if known.presence is None else np.maximum(photo.confidence, known.presence)
+    holds_hand = (inside & (area[:, None] > 0.25 * area))[is_around & (sure > FAINT)].any(0)
+    merit = np.where(holds_hand, WHOLE**2 * merit, merit)
     rows: list[int] = []
     for row in np.argsort(-merit, kind="stable")[: (merit >= FAINT).sum()]:
-        # A handle, or a box around the tool and its shadow, is the same object again.
-        same = (iou(boxes[row], boxes[rows], crowd=True) > 0.8) | (iou(boxes[rows], boxes[row], crowd=True) > 0.8)
-        if len(rows) < CONTENDERS and not (same | (iou(boxes[row], boxes[rows]) > 0.6)).any():
+        wholes = inside[row] & (area > 1.8 * area[row]) & (merit >= WHOLE * merit[row])
+        # A box around two objects is no whole.
+        apart = (iou(boxes, boxes[row], crowd=True) < 0.5) & ~inside[row]
+        wholes &= (inside[apart] * merit[apart, None]).max(0, initial=0) < 0.8 * merit
+        if wholes.any():
+            whole = np.argmax(merit * wholes)
+            merit[whole], row = max(merit[whole], merit[row]), whole
+        same = inside[row, rows] | inside[rows, row] | (iou(boxes[row], boxes[rows]) > 0.6)
+        if len(rows) < CONTENDERS and not same.any():
             rows.append(int(row))
     log_merit = np.log(merit[rows])
     if name:
         among = evidence(encoders, photo.embeddings, name)[0][rows, 0] - known.log_total[rows]
         log_merit = log_merit + NAMED * np.clip(among, -6, 0)
-    vectors = joined(encoders, [photo.embeddings[encoder.id].vectors[rows] for encoder in encoders], centres)
+    vectors = np.sqrt(object_chances(encoders, photo)[rows])
     return Contenders(np.array(rows), boxes[rows], log_merit, vectors)
 
 
@@ -112,7 +133,7 @@ def _judge(found: Sequence[Contenders], track: np.ndarray) -> tuple[float, np.nd
     others = ~np.eye(len(track), dtype=bool)
     alike = (vectors @ vectors.T)[others].reshape(len(track), -1)
     still = (iou(boxes[:, None], boxes[None])[others] > 0.7).mean()
-    return float(merit.mean() + ALIKE * alike.mean() - STILL * still), np.median(alike, axis=1)
+    return float(merit.mean() + ALIKE * alike.mean() - STILL * still), alike.mean(1)
 
 
 def _nothing_in(name: str) -> AffordexError:
