@@ -1,5 +1,6 @@
 """Turns open_clip's tokenizers into ones that run without torch."""
 
+import copy
 import re
 import string
 from typing import Any
@@ -17,7 +18,7 @@ def portable_tokenizer(library: Any, source: str) -> Tokenizer:
     """Gives the tokens that `library` gives, padding included."""
     simple = isinstance(library, open_clip.SimpleTokenizer)
     inner: Any = getattr(library, "tokenizer", None)
-    tokenizer = _byte_pairs(library) if simple else getattr(inner, "backend_tokenizer", None)
+    tokenizer = _byte_pairs(library) if simple else copy.deepcopy(getattr(inner, "backend_tokenizer", None))
     if tokenizer:
         steps = [*_cleaning(library.clean_fn("A_b.c")), tokenizer.normalizer]
         tokenizer.normalizer = normalizers.Sequence([step for step in steps if step])
