@@ -27,7 +27,7 @@ QUERIES_A_FRAME = 3
 
 
 def pixels_of(path: Path) -> np.ndarray:
-    return np.asarray(Image.open(path).convert("RGB"))
+    return np.array(Image.open(path).convert("RGB"))
 
 
 def timed(step: Callable[..., Any], *arguments: Any) -> tuple[Any, tuple[float, float]]:
@@ -68,7 +68,9 @@ def plain_times(frames: list[np.ndarray]) -> list:
     import torch
     from transformers import AutoProcessor, OwlViTForObjectDetection
 
-    processor, model = AutoProcessor.from_pretrained(WEIGHTS), OwlViTForObjectDetection.from_pretrained(WEIGHTS)
+    from affordex.features.networks.hub import pretrained
+
+    processor, model = pretrained(AutoProcessor, WEIGHTS), pretrained(OwlViTForObjectDetection, WEIGHTS)
 
     @torch.inference_mode()
     def detect(pixels: np.ndarray) -> object:

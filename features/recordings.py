@@ -5,6 +5,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.error import FFmpegError
 
 from ..domain.errors import AffordexError
 
@@ -34,6 +35,6 @@ def read_recording(recording: Path | bytes) -> np.ndarray:
             parts += [part.to_ndarray()[0] for part in resampler.resample(None)]
     except PermissionError as error:
         raise AffordexError(f"{name} cannot be read: {error.strerror}.") from None
-    except (av.FFmpegError, OSError, ValueError):
+    except (FFmpegError, OSError, ValueError):
         raise AffordexError(f"{name} is damaged, or is not WAV, FLAC, MP3, Ogg, WebM or MP4.") from None
     return np.nan_to_num(np.concatenate(parts)[: MAX_SECONDS * RATE], posinf=0, neginf=0)

@@ -31,7 +31,10 @@ def draw_relief(depth: np.ndarray, measured: np.ndarray) -> np.ndarray:
     colour = np.stack([(1.5 - np.abs(2 * raised - peak)).clip(0, 1) for peak in (1, 0, -1)], axis=-1)
     # A camera's focal length is about the longer side, which makes these the slopes of the surface.
     distance, noise = -np.log(near) * side, max(side * NOISE, 1)
-    across, down = (ndimage.gaussian_filter(distance, noise, order=order) for order in ((0, 1), (1, 0)))
+    across, down = (
+        ndimage.gaussian_filter1d(ndimage.gaussian_filter1d(distance, noise, 1 - axis), noise, axis, order=1)
+        for axis in (1, 0)
+    )
     lit = (LIGHT[0] * across + LIGHT[1] * down + LIGHT[2]) / np.sqrt(across**2 + down**2 + 1)
     pixels = (colour * (0.3 + 0.7 * lit.clip(0, 1))[..., None] * 255).round().astype(np.uint8)
     return np.asarray(Image.fromarray(pixels).resize(depth.shape[::-1], Image.Resampling.BILINEAR))

@@ -13,6 +13,7 @@ from typing import Any
 import av
 import numpy as np
 from av.container import InputContainer
+from av.error import FFmpegError
 from PIL import Image
 
 from ..domain.errors import AffordexError, UsageError
@@ -62,7 +63,7 @@ class Video:
                     seconds = number / rate if frame.pts is None else frame.time
                     first = seconds if first is None else first
                     yield Shot(number, seconds - first, frame)
-            except av.FFmpegError as error:
+            except FFmpegError as error:
                 raise AffordexError(f"The video from {self.name} broke off: {error.strerror}.") from None
         if first is None:
             raise AffordexError(f"No frame came from {self.name}.")
@@ -143,7 +144,7 @@ class Recorder:
     def _writing(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, av.FFmpegError) as error:
+        except (OSError, FFmpegError) as error:
             self._stream = None
             raise AffordexError(f"Could not write {self._out}: {error.strerror}.") from None
 
@@ -164,7 +165,7 @@ def _open_camera(name: str) -> InputContainer:
 def _open(source: str, name: str, **how: Any) -> InputContainer:
     try:
         container = av.open(source, "r", metadata_errors="ignore", **how)
-    except (OSError, av.FFmpegError) as error:
+    except (OSError, FFmpegError) as error:
         raise AffordexError(f"{name} cannot be opened: {error.strerror}.") from None
     if not container.streams.video:
         container.close()
