@@ -1,7 +1,7 @@
 """Which objects a detector's boxes really show. It is learned from photos with labels, for all tasks at once.
 
-A box is read as up to three classes. One network gives the chance that a reading is right, at IoU 0.5, and a second the
-chance that no likelier box shows the same object.
+A box is read as up to three classes. Fixed doubts give each reading a first chance of being the likeliest box on such an
+object, at IoU 0.5, and a network corrects that.
 """
 
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ CONFUSION_PRIOR = 3
 EVIDENCE_PENALTY = 5.0
 REPEAT_SLOPE = 10
 
-# What is assumed of a detector until photos tell. All are in log-odds.
+# The fixed doubts, in log-odds.
 CONFIDENCE_SLOPE, SMALLNESS_SLOPE, AGREEMENT_SLOPE, DOUBT = 0.8, 0.3, 0.2, 1.0
 USUAL_SURPRISE = 2
 TINY, LARGE = 16**2, 96**2
@@ -74,30 +74,22 @@ class Reader:
 @dataclass(frozen=True)
 class Identity:
     own_classes: np.ndarray
-    right: Network
-    first: Network
+    network: Network
 
     def scene(self, boxes: Sightings, readings: Scene, reader: Reader) -> Scene:
-        readings = _with_chances(boxes, readings, self.right(*_inputs(boxes, readings, reader, self.own_classes)))
-        chances = readings.objects.confidence * sigmoid(self.first(*_repeats(readings)))
-        return scene_of(boxes.candidates, readings.rows, readings.objects.classes, chances)
+        chances = sigmoid(self.network(*_inputs(boxes, readings, reader, self.own_classes)))
+        rows = readings.rows
+        chances /= np.maximum(group_sums(rows, chances), 1)
+        # A box keeps its first reading, however faint, so that it has a rank.
+        kept = (chances >= LEAST_CHANCE) | (np.diff(rows, prepend=-1) > 0)
+        return scene_of(boxes.candidates, rows[kept], readings.objects.classes[kept], chances[kept])
 
 
 def assumed_scene(candidates: Candidates, said: np.ndarray, named: Sequence[np.ndarray]) -> Scene:
-    """Without photos to learn from: the detector's word, with doubts of unsure, small and repeated boxes.
-
-    `named` holds each encoder's N x C logits for the names of the classes.
-    """
+    """Without photos to learn from, each box has the one reading that the detector gave it."""
     rows = np.flatnonzero(said != NOTHING)
-    if not len(rows):
-        return scene_of(candidates, rows, rows, np.ones(0))
-    smallness = np.log(LARGE / np.clip(candidates.boxes[rows, 2:].prod(1), TINY, LARGE))
-    logits = CONFIDENCE_SLOPE * logit(candidates.confidence[rows]) - SMALLNESS_SLOPE * smallness - DOUBT
-    for each in named:
-        agreement = np.maximum(log_softmax(each)[rows, said[rows]], -8) + USUAL_SURPRISE
-        logits += AGREEMENT_SLOPE * agreement / len(named)
-    readings = scene_of(candidates, rows, said[rows], sigmoid(logits))
-    return scene_of(candidates, rows, said[rows], readings.objects.confidence * sigmoid(_repeats(readings)[1]))
+    readings = scene_of(candidates, rows, said[rows], np.ones(len(rows)))
+    return scene_of(candidates, rows, said[rows], _doubted(candidates, readings, named)[0]) if len(rows) else readings
 
 
 def matches(boxes: Candidates, true: Candidates) -> np.ndarray:
@@ -113,41 +105,40 @@ def matches(boxes: Candidates, true: Candidates) -> np.ndarray:
 def fit_identity(
     boxes: Sightings, truth: Truth, reader: Reader, settings: Settings, rng: np.random.Generator
 ) -> Identity:
-    def fit(inputs: np.ndarray, prior: np.ndarray, targets: np.ndarray, rows: np.ndarray) -> Network:
-        return fit_network(inputs, prior, targets, truth.images[rows], settings, rng)
-
     readings = reader.read(boxes)
-    own_classes = commonest(readings.objects.classes, OWN_INPUTS)
+    rows, classes = readings.rows, readings.objects.classes
+    own_classes = commonest(classes, OWN_INPUTS)
     inputs, prior = _inputs(boxes, readings, reader, own_classes)
-    right = fit(inputs, prior, truth.classes[readings.rows] == readings.objects.classes, readings.rows)
-
-    readings = _with_chances(boxes, readings, right(inputs, prior))
-    at = np.flatnonzero(truth.classes[readings.rows] == readings.objects.classes)
-    rows = readings.rows[at]
-    likeliest = np.argsort(-group_sums(readings.rows, readings.objects.confidence)[at], kind="stable")
-    leads = np.zeros(len(at), bool)
-    leads[likeliest[np.unique(truth.objects[rows[likeliest]], return_index=True)[1]]] = True
-    inputs, prior = _repeats(readings)
-    return Identity(own_classes, right, fit(inputs[at], prior[at], leads, rows))
+    right = np.flatnonzero(truth.classes[rows] == classes)
+    right = right[np.argsort(-prior[right], kind="stable")]
+    leads = np.zeros(len(rows), bool)
+    leads[right[np.unique(truth.objects[rows[right]], return_index=True)[1]]] = True
+    return Identity(own_classes, fit_network(inputs, prior, leads, truth.images[rows], settings, rng))
 
 
 def _inputs(boxes: Sightings, readings: Scene, reader: Reader, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    inputs = reading_inputs(boxes.candidates, boxes.said, readings, reader.usual, boxes.sights)
-    prior = logit(readings.objects.confidence * boxes.candidates.confidence[readings.rows], 0.01)
-    return np.hstack([inputs, one_hot(readings.objects.classes, own)]), prior
+    chances, repeats = _doubted(boxes.candidates, readings, [sight.named for sight in boxes.sights])
+    inputs, prior = (
+        reading_inputs(boxes.candidates, boxes.said, readings, reader.usual, boxes.sights),
+        logit(chances, 1e-5),
+    )
+    return np.column_stack([inputs, repeats, prior, one_hot(readings.objects.classes, own)]).astype(np.float32), prior
 
 
-def _with_chances(boxes: Sightings, readings: Scene, logits: np.ndarray) -> Scene:
-    chances = sigmoid(logits)
-    chances /= np.maximum(group_sums(readings.rows, chances), 1)
-    # A box keeps its first reading, however faint, so that it has a rank.
-    kept = (chances >= LEAST_CHANCE) | (np.diff(readings.rows, prepend=-1) > 0)
-    return scene_of(boxes.candidates, readings.rows[kept], readings.objects.classes[kept], chances[kept])
+def _doubted(candidates: Candidates, readings: Scene, named: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Each reading's chance, less for unsure, small and repeated boxes, and its `repeat_inputs`.
 
-
-def _repeats(readings: Scene) -> tuple[np.ndarray, np.ndarray]:
-    inputs = repeat_inputs(readings)
-    return inputs, REPEAT_SLOPE * (MATCH - inputs[:, 0])
+    `named` holds each encoder's N x C logits for the names of the classes.
+    """
+    rows, objects = readings.rows, readings.objects
+    smallness = np.log(LARGE / np.clip(objects.boxes[:, 2:].prod(1), TINY, LARGE))
+    logits = CONFIDENCE_SLOPE * logit(candidates.confidence[rows]) - SMALLNESS_SLOPE * smallness - DOUBT
+    for each in named:
+        agreement = np.maximum(log_softmax(each)[rows, objects.classes], -8) + USUAL_SURPRISE
+        logits += AGREEMENT_SLOPE * agreement / len(named)
+    right = objects.confidence * sigmoid(logits)
+    repeats = repeat_inputs(scene_of(candidates, rows, objects.classes, right))
+    return right * sigmoid(REPEAT_SLOPE * (MATCH - repeats[:, 0])), repeats
 
 
 def assumed_reader(labelled: np.ndarray, usual: np.ndarray) -> Reader:

@@ -126,7 +126,10 @@ def _overlaps(
 
 
 def repeat_inputs(readings: Scene) -> np.ndarray:
-    """One row a reading, whose `confidence` is its chance of being right: do likelier boxes show the same object?"""
+    """One row a reading, whose `confidence` is its chance of being right: do likelier boxes show the same object?
+
+    The first column is its IoU with the nearest likelier box of its class.
+    """
     objects = readings.objects
     chance, box_chance = objects.confidence, group_sums(readings.rows, objects.confidence)
     share, blocks = chance / np.maximum(box_chance, 1e-9), []
