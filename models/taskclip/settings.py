@@ -91,4 +91,4 @@ PAPER: dict[str, Any] = {
     "thresholds": "per-task",
     "grouping": True,
 }
-PRESETS = {"paper": PAPER, "paper-small": PAPER | {"width": 32, "learning_rate": 3e-3, "epochs": 10}}
+PRESETS = {"paper": PAPER, "paper-small": PAPER | {"width": 32, "learning_rate": 1e-3, "epochs": 10}}
