@@ -97,7 +97,13 @@ def build(
         stages.call("load models", recipe_of(settings).load)
     names += imported.categories["task"].to_list() if imported else []
     known = stages.call(
-        "look up tasks", task_entries, target, [*(kept.tasks if kept else ()), *names], keep=True, llm=llm
+        "look up tasks",
+        task_entries,
+        target,
+        [*(kept.tasks if kept else ()), *names],
+        keep=True,
+        grow_word_bank=True,
+        llm=llm,
     )
 
     entries.commit()
