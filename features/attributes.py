@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -30,6 +31,7 @@ LEADERS = 0.08
 LIKENESS = 1.25
 TEMPERATURE = 0.2
 KIND_WEIGHT = 0.8
+COMMON_VERB = 6
 AKIN = 0.75
 
 REQUEST = re.compile(
@@ -62,7 +64,9 @@ def wish_in(task: str) -> str:
 
 @functools.cache
 def _verbs() -> frozenset[str]:
-    return frozenset(job.split()[0] for item in bank() for job in item.uses)
+    """Words that start many jobs. One that starts few, such as 'flag', is more often a noun."""
+    counts = Counter(job.split()[0] for item in bank() for job in (*item.uses, *item.stands_in))
+    return frozenset(word for word, count in counts.items() if count >= COMMON_VERB)
 
 
 def _objects(wish: str) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,7 +23,7 @@ AREA_POWER = 0.05
 OUTDONE = 0.1
 USABLE = 0.05
 """The least weight at which an object will do."""
-BELIEF = 0.1
+BELIEF = 0.09
 NEAR_BEST = 0.35
 
 
@@ -71,9 +71,13 @@ class ZeroShot:
         """What the boxes are. One that is `known` from before stands in for their embeddings from then on."""
 
         def compute() -> Recognition | None:
-            return (
-                recognise(self._encoders, candidates.embeddings) if candidates.embeddings and self._encoders else known
-            )
+            if not (candidates.embeddings and self._encoders):
+                return known
+            seen = recognise(self._encoders, candidates.embeddings)
+            if seen.presence is None:
+                return seen
+            # OWL-ViT is unsure of everything in a close-up, so a box is judged in part against its photo's surest.
+            return replace(seen, presence=seen.presence / np.sqrt(candidates.photo_max(seen.presence) + 1e-6))
 
         return candidates.shared(("recognition", *(encoder.id for encoder in self._encoders)), compute)
 

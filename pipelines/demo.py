@@ -16,7 +16,7 @@ from .pictures import check_picture_path, save_picture
 from .stages import PLAIN, Stages
 
 DATASET = "demo"
-TASKS = ("drink coffee", "take a photo", "ride to work")
+TASKS = ("drink coffee", "hold a camera steady", "ride to work")
 
 
 @dataclass(frozen=True)
