@@ -151,7 +151,7 @@ def test_another_detectors_boxes_are_clipped_named_and_embedded(samples, store, 
     results = [{"image_id": "coffee", "category_id": 47, "bbox": box, "score": score} for box, score in boxes]
     (tmp_path / "found.json").write_text(json.dumps(results))
     assert build(samples, store=store, detections=tmp_path / "found.json").built == 3
-    query = "select class, round(w) from boxes join embeddings using (image_id, box_id) where source = 'detected' order by rank"
+    query = "select class, round(w) from boxes join embeddings using (image_id, box_id) where rank > 0 order by rank"
     assert rows(store, query) == [("cup", 240), ("cup", 10), ("cup", 0)]
 
     Image.new("RGB", (64, 64)).save(samples / "new.png")
@@ -167,6 +167,7 @@ def test_exact_features_are_made_again_beside_fast_ones_without_doubling_a_key(
     labels = coco_file(samples, {"coffee.png": [("cup", CUP)]})
     quick_build(samples, labels=labels, max_boxes=2)
     assert quick_build(samples, labels=labels, max_boxes=2, dataset="exact", exact=True).built == 1
-    variants = "select dataset, count(*), count(*) filter (variant = 'exact') from boxes join embeddings using (image_id, box_id)"
+    joined = "from boxes join embeddings using (image_id, box_id)"
+    variants = f"select dataset, count(*), count(*) filter (variant = 'exact') {joined}"
     assert rows(store, f"{variants} group by 1 order by 1") == [("default", 3, 1), ("exact", 3, 3)]
     assert quick_build(samples, labels=labels, max_boxes=2, dataset="third").built == 0
