@@ -86,7 +86,7 @@ class ByTask:
 def _unseen_by_the_detector(folder: Path, store: Path) -> list[str]:
     files = folder.glob("annotations/*_test.json")
     images = (image for file in files for image in json.loads(file.read_text())["images"])
-    names = {image["file_name"] for image in images if image["split2017"] != "train2017"}
+    names = {image["file_name"] for image in images if image.get("split2017") != "train2017"}
     photos = connect(store).execute("select photo_id, file_name from photos where dataset = ?", [TEST]).fetchall()
     return [photo_id for photo_id, name in photos if Path(name).name in names]
 

@@ -1,7 +1,7 @@
 """Which objects a detector's boxes really show. It is learned from photos with labels, for all tasks at once.
 
-A box is read as up to three classes. Fixed doubts give each reading a first chance of being the likeliest box on such an
-object, at IoU 0.5, and a network corrects that.
+A box is read as up to three classes. Fixed doubts give each reading a first chance of being the likeliest box on such
+an object, at IoU 0.5, and a network corrects that.
 """
 
 from collections.abc import Sequence

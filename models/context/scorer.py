@@ -42,7 +42,8 @@ class Context:
     def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
         shares = self._shares(entry)
         answers = [(share, self._trained(candidates, task, entry)) for task, share in shares.items()]
-        if (rest := 1 - max(shares.values(), default=0)) > 0:
+        # The bank's scores run higher than chances do, so its share falls faster.
+        if (rest := (1 - max(shares.values(), default=0)) ** 2) > 0:
             answers.append((rest, self._untrained(candidates, entry)))
         scores = np.stack([share * answer.score for share, answer in answers])
         selected = np.any([answer.selected & (share >= DECIDES) for share, answer in answers], axis=0)

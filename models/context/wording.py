@@ -15,8 +15,9 @@ from .network import sigmoid
 # The question makes the encoder read a terse task, such as "light candle", as a job and not as a thing.
 QUESTION = "What can I use to {}?"
 # A logistic regression on `signs`, with its offset last. benchmarks/context_wordings.py fits it.
-SAME_TASK = np.array([19.2, 1.4, -8.1, -7.8])
-SURELY_NOT, SURELY = 0.08, 0.35
+SAME_TASK = np.array([18.6, 2.0, -8.2, -7.6])
+# Low, since the phrases behind that fit hold far more near misses than users ask.
+SURELY_NOT, SURELY = 0.05, 0.25
 SERVES = 0.5
 
 
