@@ -2,8 +2,12 @@
 
 import importlib
 import logging
+import os
 import pkgutil
+import re
+import signal
 import sys
+import threading
 from importlib.metadata import version
 from typing import Annotated
 
@@ -11,6 +15,13 @@ import typer
 
 from ..domain.errors import AffordexError, UsageError
 from . import commands
+
+RESUMABLE = ("build", "compact", "demo", "enroll", "evaluate", "forget", "score", "train", "verify")
+SECONDS_TO_STOP = 2
+INTERRUPTED = 130
+STORE_FILE = re.compile(r"part-[\w.-]+\.parquet|[Pp]arquet.*(out of specification|[Ii]nvalid)")
+
+_interrupted = threading.Event()
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for module in pkgutil.iter_modules(commands.__path__):
@@ -29,9 +40,25 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def affordex(
+    context: typer.Context,
     _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
     """Finds the object for a job in your photos."""
+    on_main = threading.current_thread() is threading.main_thread()
+    if context.invoked_subcommand in RESUMABLE and on_main and signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, _interrupt)
+
+
+def _interrupt(*_: object) -> None:
+    """A store survives a kill, so a job that is slow to unwind need not be waited for."""
+    if _interrupted.is_set():
+        os._exit(INTERRUPTED)
+    _interrupted.set()
+    os.write(2, b"\nInterrupted. Finished work is kept: run the same command again to resume.\n")
+    timer = threading.Timer(SECONDS_TO_STOP, os._exit, [INTERRUPTED])
+    timer.daemon = True
+    timer.start()
+    raise KeyboardInterrupt
 
 
 def main() -> None:
@@ -41,6 +68,16 @@ def main() -> None:
     log.propagate = False
     try:
         app(prog_name="affordex")
-    except AffordexError as error:
-        print(f"Error: {error}", file=sys.stderr)
+    except BaseException as error:
+        # Libraries turn an interrupt into errors of their own.
+        if _interrupted.is_set():
+            sys.exit(INTERRUPTED)
+        if isinstance(error, AffordexError):
+            message = str(error)
+        elif STORE_FILE.search(str(error)):
+            # Rows are read lazily, so a bad file shows wherever they are first needed.
+            message = f"Could not read a file of the store: {str(error).splitlines()[0]}. Run `affordex verify`."
+        else:
+            raise
+        print(f"Error: {message}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

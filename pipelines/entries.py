@@ -17,6 +17,7 @@ from ..domain.ids import fingerprint
 from ..features.folders import PhotoFile
 from ..features.inputs import InputKind
 from ..features.photos import BadPhoto
+from ..store.forgetting import among, finish_forgetting
 from ..store.photos import current_photos
 from ..store.schemas import PHOTOS
 from ..store.tables import Store, now
@@ -74,11 +75,10 @@ class Entries:
 
     def __init__(self, store: Store, dataset: str) -> None:
         self.store, self.dataset = store, dataset
-        rows = current_photos(store, dataset)
-        # Python's datetimes are slow to make, and only a changed entry needs its own.
-        self._stored = rows.sort("photo_id").collect()
-        self.by_id = {row[1]: PhotoEntry(*row) for row in self._stored.drop("added_at", "updated_at").iter_rows()}
-        self._changed: set[str] = set()
+        finish_forgetting(store)
+        self.by_id = _entries(current_photos(store, dataset))
+        self._changed: dict[str, set[str]] = {}
+        """The fields, by `photo_id`."""
 
     def take_files(
         self, files: Sequence[PhotoFile], kind: InputKind, retry_failed: bool, stages: Stages
@@ -135,31 +135,34 @@ class Entries:
         ]
 
     def change(self, photo_id: str, **fields: object) -> None:
-        entry = msgspec.structs.replace(self.by_id[photo_id], **fields)
-        if entry != self.by_id[photo_id]:
-            self.by_id[photo_id] = entry
-            self._changed.add(photo_id)
+        entry = self.by_id[photo_id]
+        if differing := [name for name, value in fields.items() if getattr(entry, name) != value]:
+            self.by_id[photo_id] = msgspec.structs.replace(entry, **fields)
+            self._changed.setdefault(photo_id, set()).update(differing)
 
     def commit(self) -> None:
-        if not self._changed:
-            return
-        changed = [msgspec.structs.astuple(self.by_id[photo_id]) for photo_id in sorted(self._changed)]
-        rows = pl.DataFrame(dict(zip(PHOTOS.schema, zip(*changed, strict=True), strict=True)), schema=PHOTOS.schema)
-        rows = rows.drop("added_at").join(self._stored.select("photo_id", "added_at"), "photo_id", "left")
-        rows = rows.with_columns(pl.col("revision") + 1, pl.col("added_at").fill_null(now()), updated_at=now())
-        self.store.append(PHOTOS, rows)
-        self._stored = pl.concat([self._stored, rows.select(self._stored.columns)]).unique("photo_id")
-        for photo_id in self._changed:
-            entry = self.by_id[photo_id]
-            self.by_id[photo_id] = msgspec.structs.replace(entry, revision=entry.revision + 1)
-        self._changed.clear()
+        """Where another build changed an entry first, makes this one's changes again on top of that one's."""
+        while self._changed:
+            changes, self._changed = self._changed, {}
+            changed = [msgspec.structs.astuple(self.by_id[photo_id]) for photo_id in sorted(changes)]
+            rows = pl.DataFrame(dict(zip(PHOTOS.schema, zip(*changed, strict=True), strict=True)), schema=PHOTOS.schema)
+            added = self._current(changes).select("photo_id", "added_at").collect()
+            rows = rows.drop("added_at").join(added, "photo_id", "left")
+            rows = rows.with_columns(pl.col("revision") + 1, pl.col("added_at").fill_null(now()), updated_at=now())
+            raced = self.store.append(PHOTOS, rows) < len(rows)
+            for photo_id, entry in _entries(self._current(changes) if raced else rows.lazy()).items():
+                wanted, self.by_id[photo_id] = self.by_id[photo_id], entry
+                self.change(photo_id, **{name: getattr(wanted, name) for name in changes[photo_id]})
+
+    def _current(self, photo_ids: Iterable[str]) -> pl.LazyFrame:
+        return current_photos(self.store, self.dataset).filter(among(pl.col("photo_id"), set(photo_ids)))
 
     def _add(self, place: str, file_name: str) -> str:
         # A photo that moved away keeps the id of its first place, so a new one there needs the next.
         ids = (fingerprint(self.dataset, place, count) for count in itertools.count())
         photo_id = next(photo_id for photo_id in ids if photo_id not in self.by_id)
         self.by_id[photo_id] = PhotoEntry(self.dataset, photo_id, 0, file_name)
-        self._changed.add(photo_id)
+        self._changed[photo_id] = set()
         return photo_id
 
     def _moved(self, new: Sequence[tuple[PhotoFile, Content]]) -> dict[str, str]:
@@ -184,6 +187,12 @@ class Entries:
         """New files that labels named before they came."""
         waiting = {entry.file_name: entry.photo_id for entry in self.by_id.values() if entry.path is None}
         return {file.path: waiting[name] for name, file in files_named(list(waiting), new).items()}
+
+
+def _entries(rows: pl.LazyFrame) -> dict[str, PhotoEntry]:
+    # Python's datetimes are slow to make, and nothing here reads them.
+    ordered = rows.select(PHOTOS.schema.names()).drop("added_at", "updated_at").sort("photo_id").collect()
+    return {row[1]: PhotoEntry(*row) for row in ordered.iter_rows()}
 
 
 def files_named(names: Sequence[str], files: Sequence[PhotoFile]) -> dict[str, PhotoFile]:

@@ -63,7 +63,7 @@ def write_label_set(store: Store, dataset: str, previous: str | None, labels: La
     judged, boxes = labels.photos.select("photo_id", "tasks"), labels.boxes.select(*PAIR, *CONTENT)
     old_judged = store.scan(JUDGED).filter(label_set=previous or "").select("photo_id", old="tasks").collect()
     old_boxes = store.scan(LABELS).filter(label_set=previous or "").drop("label_set").collect()
-    changed = 0
+    changed, stored = 0, _counts(store, previous or "")
     if before:
         replaced = _differing_pairs(old_boxes, boxes, judged)
         changed = len(_among(replaced, old_judged.rename({"old": "tasks"})))
@@ -72,8 +72,8 @@ def write_label_set(store: Store, dataset: str, previous: str | None, labels: La
         both = judged.join(old_judged, "photo_id", "full", coalesce=True)
         judged = both.select("photo_id", pl.col("tasks").fill_null([]).list.set_union(pl.col("old").fill_null([])))
     pairs = int(judged["tasks"].list.len().sum())
-    added = pairs - (before.pairs if before else 0)
-    if previous and before and not added and not changed:
+    added = pairs - int(old_judged["old"].list.len().sum())
+    if previous and before and not added and not changed and (before.pairs, before.labels) == stored:
         return LabelChange(previous, 0, 0, before.labels)
 
     first_id = (old_boxes.select(pl.col("label_id").max()).item() or 0) + 1
@@ -83,6 +83,9 @@ def write_label_set(store: Store, dataset: str, previous: str | None, labels: La
     )
     key = fingerprint(dataset, previous, _digest(boxes), _digest(labels.photos.select("photo_id", "tasks")))
     boxes = pl.concat([old_boxes, boxes.select(old_boxes.columns)])
+    # A stopped import may have left a set under this key, from which photos were forgotten since.
+    while _counts(store, key) not in ((0, 0), (pairs, 0), (pairs, len(boxes))):
+        key = fingerprint(key)
     store.append(JUDGED, judged.with_columns(label_set=pl.lit(key)))
     store.append(LABELS, boxes.with_columns(label_set=pl.lit(key)))
     categories = {category.task: category for category in (before.categories if before else ())}
@@ -92,6 +95,12 @@ def write_label_set(store: Store, dataset: str, previous: str | None, labels: La
     classes = {**(before.classes if before else {}), **labels.classes}
     label_sets.publish(key, LabelSet(dataset, source, previous, tuple(categories.values()), classes, pairs, len(boxes)))
     return LabelChange(key, added, changed, len(boxes))
+
+
+def _counts(store: Store, label_set: str) -> tuple[int, int]:
+    """How many pairs and labels the tables have of a set."""
+    pairs = store.scan(JUDGED).filter(label_set=label_set).select(pl.col("tasks").list.len().sum())
+    return pairs.collect().item(), store.scan(LABELS).filter(label_set=label_set).select(pl.len()).collect().item()
 
 
 def _differing_pairs(old: pl.DataFrame, new: pl.DataFrame, judged: pl.DataFrame) -> pl.DataFrame:

@@ -32,12 +32,13 @@ def claim_name(store: Store, name: str, key: str, replace_run: bool) -> Run | No
 def pairs_to_score(store: Store, key: str, pairs: pl.DataFrame) -> tuple[pl.DataFrame, int]:
     """Of `pairs`, with their `basis` and `entry_id`, those without a current row, each with its next `attempt`.
 
-    Also the latest revision that has rows, whether or not it was published.
+    Also the latest revision that has rows or was published. Its rows may have been forgotten since.
     """
     rows = store.scan(PREDICTIONS).filter(run_key=key).select(*PAIR, "attempt", "revision", "basis", "entry_id")
     latest = rows.sort("attempt").unique(PAIR, keep="last").collect()
     new = pairs.join(latest, [*PAIR, "basis", "entry_id"], "anti").join(latest.select(*PAIR, "attempt"), PAIR, "left")
-    revision = latest.select(pl.col("revision").max()).item() or 0
+    published = [run.revision for run in listed(store, Run).entries.values() if run.key == key]
+    revision = max([latest.select(pl.col("revision").max()).item() or 0, *published])
     return new.with_columns(pl.col("attempt").fill_null(0) + 1), revision
 
 
@@ -61,6 +62,13 @@ def publish_run(store: Store, name: str, run: Run, replace_run: bool) -> None:
     while True:
         runs = listed(store, Run)
         if shown := claim_name(store, name, run.key, replace_run):
-            run = replace(run, revision=max(run.revision, shown.revision))
-        if runs.publish(name, with_matches(store, run, shown)):
+            # Another job may have scored other tasks meanwhile.
+            run = replace(
+                run,
+                revision=max(run.revision, shown.revision),
+                wording=shown.wording | run.wording,
+                entry_ids=shown.entry_ids | run.entry_ids,
+                all_tasks=shown.all_tasks or run.all_tasks,
+            )
+        if runs.publish(name, with_matches(store, run)):
             return

@@ -17,6 +17,7 @@ from ..domain.tasks import TaskEntry, task_name
 from ..features.labels.wordings import read_wordings
 from ..queries.connection import connect, fetch
 from ..store.catalogue import Dataset, Run, listed
+from ..store.forgetting import finish_forgetting
 from ..store.schemas import PREDICTIONS
 from ..store.tables import Location, Store
 from .candidates import Chunk, stored_chunks
@@ -64,6 +65,7 @@ def score(
     started, source = time.perf_counter(), Store.open(store)
     if boxes not in ("detected", "true") or keep_top < 1:
         raise UsageError("--boxes is detected or true, and --keep-top is 1 or more.")
+    finish_forgetting(source)
     kept = listed(source, Dataset)[dataset]
     if boxes == "true" and not kept.label_set:
         raise AffordexError(f"The dataset {dataset!r} has no labels, so it has no true boxes.")

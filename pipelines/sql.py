@@ -7,14 +7,17 @@ import polars as pl
 
 from ..domain.errors import AffordexError, UsageError
 from ..queries import connect
-from ..store.tables import Location
+from ..queries.history import connect_as_of
+from ..store.tables import Location, Store
+from .times import Time, parse_time
 
 ROWS_AT_ONCE = 20_000
 
 
-def sql(query: str, store: Location = None) -> Iterator[pl.DataFrame]:
+def sql(query: str, store: Location = None, as_of: Time | None = None) -> Iterator[pl.DataFrame]:
     """The result in pieces, so that it may be larger than memory. There is always one, perhaps without rows."""
-    connection = connect(store)
+    time = None if as_of is None else parse_time(as_of)
+    connection = connect_as_of(Store.open(store), time) if time else connect(store)
     try:
         if not connection.extract_statements(query):
             raise UsageError("The query is empty. Try: affordex sql 'show tables'")

@@ -4,7 +4,7 @@ with shown as (
     select run_key, task, photo_id, max(attempt) as attempt, run, dataset
     from stored.predictions as p
     join steps.runs using (run_key)
-    where p.revision <= runs.revision
+    where p.revision <= runs.revision and list_contains(runs.tasks, task)
     group by all
 )
 select run, dataset, p.*
@@ -42,6 +42,17 @@ union all
 select dataset, photo_id, 'imported', 'imported'
 from photos;
 
+-- What a run read for each of its pairs: the photo's bytes then, and the task's entry.
+create view run_inputs as
+select
+    run, task, photo_id, path,
+    case when boxes = 'detected' then p.basis when boxes = 'true' and p.basis = b.basis then image_id end as image_id,
+    entry_id, seen_in_training, p.basis is distinct from b.basis as changed
+from steps.current_predictions as p
+join steps.runs using (run, dataset)
+left join steps.bases as b using (dataset, photo_id, boxes)
+left join photos using (dataset, photo_id);
+
 create view steps.coverage as
 select
     run, task,
@@ -63,7 +74,10 @@ join steps.datasets as d using (dataset)
 left join (select run, bool_or(stale) as uncovered from steps.coverage group by run) using (run);
 
 create view runs as
-select run as name, r.* exclude (match_set), coalesce(photos, 0) as photos, coalesce(predictions, 0) as predictions, stale
+select
+    run as name, r.* exclude (match_set),
+    settings ->> '$.features.detector_id' as detector, settings ->> '$.features.encoders[*].id' as encoders,
+    coalesce(photos, 0) as photos, coalesce(predictions, 0) as predictions, stale
 from steps.runs as r
 join steps.stale_runs using (run)
 left join (

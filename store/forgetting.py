@@ -1,0 +1,160 @@
+"""Deletes rows from many tables as one act. The act is written down first, so that any process can finish it."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import msgspec
+import polars as pl
+
+from .parts import WRITTEN_AT
+from .photo_files import KEPT, THUMBNAILS
+from .schemas import CATALOGUE, ENROLMENTS, PHOTOS, TABLES, Table
+from .tables import Store, now
+from .upkeep import delete
+
+KIND = "forgetting"
+ENTRY = ("kind", "name", "revision")
+OWNERS = ("run_key", "match_set", "label_set", "model_key", "enrolment_id", "view_id", "image_id")
+"""A row is kept for the sake of the first of these columns that its table has."""
+# A table goes before those that it points to.
+ORDER = (CATALOGUE, *reversed(TABLES[1:]))
+
+Keys = Mapping[str, set[str]]
+"""Values, by their column in `OWNERS`."""
+
+
+@dataclass(frozen=True)
+class Forgetting:
+    time: datetime
+    """Rows that were written later stay, so a photo or a name can be built again at once."""
+    entries: list[tuple[str, str, int]] = field(default_factory=list)
+    """The kind, name and revision of rows of the catalogue."""
+    photo_ids: set[str] = field(default_factory=set)
+    keys: dict[str, set[str]] = field(default_factory=dict)
+    """Their rows go, unless something that stays uses them."""
+    folders: list[str] = field(default_factory=list)
+
+
+def begin(store: Store, act: Forgetting, revisions: pl.DataFrame) -> bool:
+    """Commits the act together with new rows of the catalogue. False if another writer took one of their places."""
+    row = (KIND, uuid.uuid4().hex, 1, msgspec.json.encode(act).decode(), now())
+    rows = pl.concat([revisions, pl.DataFrame([row], schema=CATALOGUE.schema, orient="row")])
+    return store.append(CATALOGUE, rows) == len(rows)
+
+
+def unfinished(store: Store) -> dict[str, Forgetting]:
+    rows = store.scan(CATALOGUE).filter(kind=KIND).select("name", "entry").collect()
+    return {name: msgspec.json.decode(text, type=Forgetting) for name, text in rows.iter_rows()}
+
+
+def finish_forgetting(store: Store) -> int:
+    """Carries out and counts the acts that were begun. Every step is safe to repeat, and to run in two processes."""
+    acts = unfinished(store)
+    for name, act in acts.items():
+        free = unused(store, act)
+        before = {table: store.files(table) for table in ORDER}
+        for table in ORDER:
+            delete(store, table, doomed(table, act, free))
+        still_free = unused(store, act)
+        _restore(store, before, act, {column: free[column] - still_free[column] for column in OWNERS})
+        for path in [*act.folders, *pictures(store, act, still_free)]:
+            store.remove(path)
+        delete(store, CATALOGUE, (pl.col("kind") == KIND) & (pl.col("name") == name))
+    return len(acts)
+
+
+def drop_gravestones(store: Store, before: datetime) -> None:
+    """A forgotten name keeps one empty revision for a while, so that a writer that read the old one loses."""
+    rows = store.scan(CATALOGUE, timed=True).filter(pl.col("revision") == pl.col("revision").min().over("kind", "name"))
+    old = rows.filter(pl.col("entry").is_null(), written_by(before)).select(ENTRY).collect()
+    if len(old):
+        delete(store, CATALOGUE, _among_entries(old.rows()))
+
+
+def doomed(table: Table, act: Forgetting, free: Keys) -> pl.Expr:
+    """The table's rows that the act deletes, given the keys that nothing else uses."""
+    if table is CATALOGUE:
+        return _among_entries(act.entries) & written_by(act.time)
+    of_photos = among(pl.col("photo_id"), act.photo_ids) if "photo_id" in table.schema else pl.lit(False)
+    column = owner(table)
+    return (of_photos | among(owner_key(column), free[column]) if column else of_photos) & written_by(act.time)
+
+
+def unused(store: Store, act: Forgetting) -> dict[str, set[str]]:
+    """Those of the act's keys that nothing names once it is done: no revision in the catalogue, and no photo."""
+    keys = {column: act.keys.get(column, set()) for column in OWNERS}
+    nothing = {column: set() for column in OWNERS}
+
+    def staying(table: Table, free: Keys) -> pl.LazyFrame:
+        return store.scan(table, timed=True).filter(~doomed(table, act, free))
+
+    used = named_by(staying(CATALOGUE, nothing).collect())
+    used["image_id"] = values(staying(PHOTOS, nothing), "image_id")
+    enrolments = {"enrolment_id": keys["enrolment_id"] - used["enrolment_id"]}
+    used["view_id"] = values(staying(ENROLMENTS, enrolments), "view_id")
+    return {column: keys[column] - used[column] for column in OWNERS}
+
+
+def named_by(entries: pl.DataFrame) -> dict[str, set[str]]:
+    """The keys in other tables that some rows of the catalogue stand for."""
+    keys = defaultdict(set)
+    naming = entries.filter(pl.col("kind").is_in(["label_set", "run", "model"])).drop_nulls("entry")
+    for kind, name, text in naming.select("kind", "name", "entry").iter_rows():
+        entry = msgspec.json.decode(text)
+        if kind == "label_set":
+            keys["label_set"].add(name)
+        elif kind == "run":
+            keys["run_key"].add(entry["key"])
+            keys["match_set"].update(filter(None, [entry["match_set"]]))
+        else:
+            keys["model_key"].add(entry["key"])
+            keys["enrolment_id"].update(entry["enrolments"])
+    return keys
+
+
+def pictures(store: Store, act: Forgetting, free: Keys) -> list[str]:
+    """The thumbnails and taught photos that go with the act, as paths within the store."""
+    staying = store.scan(ENROLMENTS, timed=True).filter(~doomed(ENROLMENTS, act, free))
+    untaught = act.keys.get("image_id", set()) - values(staying, "image_id")
+    unseen = untaught & free["image_id"]
+    kept = {path.split("/")[1] for path in store.stored(KEPT)} & untaught
+    thumbnails = [path for path in store.stored(THUMBNAILS) if path.rpartition("/")[2].partition("-")[0] in unseen]
+    return [*(f"{KEPT}/{image_id}" for image_id in sorted(kept)), *thumbnails]
+
+
+def owner(table: Table) -> str | None:
+    column = next((column for column in OWNERS if column in table.schema), None)
+    # A row about one photo of a dataset stays as long as that photo does.
+    return None if column == "image_id" and "photo_id" in table.schema else column
+
+
+def owner_key(column: str) -> pl.Expr:
+    # The weights of a fold are under `key/fold`.
+    return pl.col(column).str.replace("/.*", "") if column == "model_key" else pl.col(column)
+
+
+def written_by(time: datetime) -> pl.Expr:
+    return (pl.col(WRITTEN_AT) <= time).fill_null(True)
+
+
+def among(column: pl.Expr, wanted: set[str] | Sequence[str]) -> pl.Expr:
+    return column.is_in(pl.Series(list(wanted), dtype=pl.String).implode()).fill_null(False)
+
+
+def values(rows: pl.LazyFrame, column: str) -> set[str]:
+    return set(rows.select(pl.col(column).drop_nulls().unique()).collect().to_series())
+
+
+def _among_entries(entries: Sequence[tuple]) -> pl.Expr:
+    return among(pl.concat_str("kind", "revision", "name", separator=" "), [f"{k} {r} {n}" for k, n, r in entries])
+
+
+def _restore(store: Store, before: Mapping[Table, list[str]], act: Forgetting, wanted: Keys) -> None:
+    """Puts back rows that another job came to use while they were being deleted. It may have found them done."""
+    for table in TABLES:
+        if (column := owner(table)) and wanted[column]:
+            rows = store.scan(table, before[table], timed=True).filter(among(owner_key(column), wanted[column]))
+            store.append(table, rows.filter(~doomed(table, act, {column: set()})).collect())
