@@ -8,15 +8,17 @@ LARGEST_SIDE = 1280
 # Two widths of blur, as shares of the longer side: a pixel's surroundings, and the sensor's noise.
 SURROUNDINGS = 1 / 32
 NOISE = 1 / 427
-# What is nearer than its surroundings by this share of the usual distance is drawn red.
+# What is nearer than its surroundings by this share of the usual distance is drawn dark.
 RAISED = 0.02
+# Dark grey on light grey made OWL-ViT about twice as sure of a tool as a colour scale did.
+FLAT_GREY, RAISED_GREY = 0.85, 0.1
 LIGHT = (-0.3, -0.4, 0.866)
 
 
 def draw_relief(depth: np.ndarray, measured: np.ndarray) -> np.ndarray:
-    """Height x width x 3 bytes: red where a surface stands out and blue where it sinks, lit from the upper left.
+    """Height x width x 3 bytes: light grey, dark where a surface stands out, and lit from the upper left.
 
-    Only ratios of distances count, so the unit does not. A table is green however it is tilted, so a tool looks the
+    Only ratios of distances count, so the unit does not. A table is light however it is tilted, so a tool looks the
     same anywhere on it.
     """
     usual, far = np.quantile(depth[measured], (0.5, 0.98)).tolist()
@@ -28,7 +30,7 @@ def draw_relief(depth: np.ndarray, measured: np.ndarray) -> np.ndarray:
     side = max(near.shape)
 
     raised = np.tanh((near - ndimage.gaussian_filter(near, side * SURROUNDINGS, mode="nearest")) / RAISED)
-    colour = np.stack([(1.5 - np.abs(2 * raised - peak)).clip(0, 1) for peak in (1, 0, -1)], axis=-1)
+    grey = FLAT_GREY + (RAISED_GREY - FLAT_GREY) * raised.clip(0, 1)
     # A camera's focal length is about the longer side, which makes these the slopes of the surface.
     distance, noise = -np.log(near) * side, max(side * NOISE, 1)
     across, down = (
@@ -36,8 +38,8 @@ def draw_relief(depth: np.ndarray, measured: np.ndarray) -> np.ndarray:
         for axis in (1, 0)
     )
     lit = (LIGHT[0] * across + LIGHT[1] * down + LIGHT[2]) / np.sqrt(across**2 + down**2 + 1)
-    pixels = (colour * (0.3 + 0.7 * lit.clip(0, 1))[..., None] * 255).round().astype(np.uint8)
-    return np.asarray(Image.fromarray(pixels).resize(depth.shape[::-1], Image.Resampling.BILINEAR))
+    pixels = (grey * (0.3 + 0.7 * lit.clip(0, 1)) * 255).round().astype(np.uint8)
+    return np.asarray(Image.fromarray(pixels).resize(depth.shape[::-1], Image.Resampling.BILINEAR).convert("RGB"))
 
 
 def _filled(values: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -38,9 +38,11 @@ def test_holes_and_stray_far_pixels_leave_the_picture_as_it_is(hole):
     assert difference(photo_from_depth(clean), photo_from_depth(spoiled)) < 0.5
 
 
-def test_what_lies_on_a_tilted_table_is_red_and_the_table_green():
+def test_what_lies_on_a_tilted_table_is_dark_and_the_table_evenly_light():
     picture = np.asarray(photo_from_depth(table_with_block()).image)
-    assert [picture[row, 320].argmax() for row in (100, 215, 380)] == [1, 0, 1]
+    far, block, near = picture[[100, 215, 380], 320, 0].tolist()
+    assert abs(far - near) < 5
+    assert block < far * 0.6
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 2), (48, 64, 1), (1, 48, 64), (30, 2000)])
