@@ -10,8 +10,6 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from setting import benchmark_store, data_folder
-
 from affordex.domain.boxes import iou
 from affordex.domain.tasks import TaskEntry
 from affordex.features.attributes import bank_entries
@@ -26,6 +24,7 @@ from affordex.pipelines.examples import training_material
 from affordex.pipelines.settings import encoders_of
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.tables import Store
+from setting import benchmark_store, data_folder
 
 ROWS = [("darktable-enroll", "darktable-test"), ("bench-enroll", "bench-test")]
 ACROSS = [("bench-all", "darktable-test"), ("darktable-all", "bench-test")]
@@ -148,9 +147,8 @@ def ranking() -> None:
         renamed = dark.marks.with_columns(
             pl.col("tool").replace(codes), pl.col("judged").list.eval(pl.element().replace(codes))
         )
-        print(
-            f"{'  renamed to codes':58} {mean_ap(derive(replace(dark, marks=renamed), encoders), 'darktable-test', codes):5.1f}"
-        )
+        figure = mean_ap(derive(replace(dark, marks=renamed), encoders), "darktable-test", codes)
+        print(f"{'  renamed to codes':58} {figure:5.1f}")
 
 
 def decisions() -> None:

@@ -14,7 +14,7 @@ from .settings import PRESETS, Settings
 __all__ = ["PRESETS", "Lessons", "Settings", "derive", "load", "revision"]
 
 # Raise this when `derive` changes, so that stored models are derived again from their enrolments.
-REVISION = 3
+REVISION = 4
 
 
 def revision() -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...domain.boxes import iou
 from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ..candidates import Candidates
@@ -25,7 +26,12 @@ WORDS = ("jobs", "actions", "penalties", "roles")
 SOFT_FLOOR = 0.05
 # Boxes rank by a weighted sum: the logs of support, confidence and the two chances by name, and the resemblance.
 SUPPORT, CONFIDENCE, PRESENT, AMONG, RESEMBLANCE = 3.0, 1.2, 0.4, 0.9, 2.0
-OFFSET = 4.0
+OFFSET = 3.0
+UNFAMILIAR = 0.12
+"""The support of a box that is like no exemplar, so that another make of the tool still ranks by its name."""
+PART, PART_LEAD = 1.5, 1.0
+"""What a box loses for lying inside another, unless it leads that one by more than the second."""
+BEHIND_BEST = 0.5
 # Whether a box is the tool is another question than which box is best: a crisp box of some other tool ranks high.
 BELIEF = {
     # (crops, named): support, resemblance, the name's chance against its examples', offset
@@ -34,7 +40,7 @@ BELIEF = {
     (False, True): (9.3, 14.0, 3.0, -16.7),
     (False, False): (10.0, 14.0, 0.0, -17.7),
 }
-LEAST_SUPPORT, LEAST_CHANCE = 0.1, 0.1
+LEAST_SUPPORT = 0.1
 MEANINGFUL, MEANINGFUL_IN_BANK = -4.0, -9.0
 """A name counts when its examples' log chance of bearing it, among the bank's objects, is above this."""
 OUTDONE = 0.05
@@ -128,21 +134,38 @@ class EnrolledScorer:
         like = likeness_to(self._encoders, candidates, self._names, self._profiles)
         # Measured against the tool's own examples, a name that the encoders know poorly costs it nothing.
         present, among = self._named * (like.present - self._present), self._named * (like.among - self._among)
-        logit = SUPPORT * np.log(SOFT_FLOOR * np.logaddexp(0, support / SOFT_FLOOR) + 1e-9) + OFFSET
+        logit = SUPPORT * np.log(SOFT_FLOOR * np.logaddexp(0, support / SOFT_FLOOR) + UNFAMILIAR) + OFFSET
         logit += CONFIDENCE * np.log(candidates.confidence + 1e-6)[:, None]
         logit += PRESENT * present + AMONG * among + RESEMBLANCE * like.resemblance
+        if candidates.detected:
+            logit -= PART * _parts(candidates, logit)
+        logit -= BEHIND_BEST * (candidates.photo_max(logit) - logit)
         chance = _sigmoid(logit)
         belief = sum(
             weight * term for weight, term in zip(self._belief, (support, like.resemblance, among, 1), strict=True)
         )
         # Tools that were enrolled on the same boxes tie, and both stand.
         leads = support >= np.maximum(0.9 * support.max(1, keepdims=True), LEAST_SUPPORT)
-        accepted = leads & (_sigmoid(np.asarray(belief)) >= self._settings.threshold) & (chance >= LEAST_CHANCE)
+        accepted = leads & (_sigmoid(np.asarray(belief)) >= self._settings.threshold)
         known = accepted.any(1)
         if candidates.detected:
             beaten = np.stack([outdone(candidates, column) for column in logit.T], axis=1)
             chance, accepted = np.where(beaten, OUTDONE * chance**2, chance), accepted & ~beaten
         return Identity(chance, accepted, known)
+
+
+def _parts(boxes: Candidates, logits: np.ndarray) -> np.ndarray:
+    """N x T flags: the box is likely a handle or a head, since a box around it scores about as well."""
+    flags = np.zeros(logits.shape, bool)
+    for start, count in zip(boxes.starts.tolist(), boxes.counts.tolist(), strict=True):
+        own = boxes.boxes[start : start + count]
+        area = own[:, 2:].prod(1)
+        part, whole = (
+            start + np.argwhere((iou(own[:, None], own[None], crowd=True) > 0.8) & (area > 1.8 * area[:, None])).T
+        )
+        pairs, tools = np.nonzero(logits[whole] > logits[part] - PART_LEAD)
+        flags[part[pairs], tools] = True
+    return flags
 
 
 def _sigmoid(logits: np.ndarray) -> np.ndarray:

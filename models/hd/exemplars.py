@@ -20,7 +20,9 @@ BACKGROUND_BOXES = 20
 """The most confident boxes of a photo are the ones that could be mistaken for a tool."""
 POOR_BOX, GOOD_BOX = 0.45, 0.85
 """A box's target rises from 0 to 1 between these overlaps with a marked box."""
-LOOKALIKE = 0.85
+FAINT = 0.05
+LOOKALIKE, SECOND_OF_A_KIND = 0.2, 0.5
+"""The support from which an unmarked box is taken for a tool: in a photo without a mark of that tool, and with one."""
 ROWS_AT_ONCE = 1024
 
 
@@ -57,17 +59,22 @@ def fit_exemplars(lessons: Lessons, encoders: Sequence[Encoder], settings: Setti
     overlap = np.vstack([lessons.marked_overlap, lessons.overlap[rows]])
     targets = np.clip((overlap - POOR_BOX) / (GOOD_BOX - POOR_BOX), 0, 1)
 
-    # An unmarked box in a photo that nobody labelled fully may be a tool that was enrolled from other photos.
-    doubtful = ~lessons.judged[np.hstack([marked.photo, seen.photo[rows]])] & (overlap.max(1) == 0)[:, None]
-    kept = np.ones(len(vectors), bool)
-    for tool, suspects in enumerate(doubtful.T):
-        examples = vectors[np.flatnonzero(marked.classes == tool)]
-        kept[suspects] &= (vectors[suspects] @ examples.T).max(1) < LOOKALIKE
-    vectors, targets = vectors[kept], targets[kept]
-
-    chosen = _spread(targets, settings.exemplars)
-    tool_bits = encode(vectors[chosen[targets[chosen].max(1) >= 0.5]], SHORTLIST_BITS)
-    return Exemplars(vectors[chosen], _votes(vectors, targets, chosen, settings), tool_bits, centres)
+    photo = np.hstack([marked.photo, seen.photo[rows]])
+    unmarked = (overlap.max(1) < POOR_BOX) & (np.arange(len(photo)) >= len(marked))
+    doubtful = ~lessons.judged[photo] & unmarked[:, None]
+    if doubtful.any():
+        # In a photo that nobody labelled fully, an unmarked box may be a tool that other photos enrolled. The certain
+        # rows decide which ones are, and those must not count as background.
+        shown = np.zeros_like(lessons.judged)
+        shown[marked.photo, marked.classes] = True
+        certain = ~doubtful.any(1) | (np.hstack([marked.confidence, seen.confidence[rows]]) < FAINT)
+        voters, votes = _fit(vectors[certain], targets[certain], settings)
+        support = np.vstack([_kernel(part, vectors[certain][voters], settings) @ votes for part in _blocks(vectors)])
+        kept = ~(doubtful & (support > np.where(shown[photo], SECOND_OF_A_KIND, LOOKALIKE))).any(1)
+        vectors, targets = vectors[kept], targets[kept]
+    voters, votes = _fit(vectors, targets, settings)
+    tool_bits = encode(vectors[voters[targets[voters].max(1) >= 0.5]], SHORTLIST_BITS)
+    return Exemplars(vectors[voters], votes, tool_bits, centres)
 
 
 def boxes_rank(boxes: Candidates) -> np.ndarray:
@@ -99,6 +106,11 @@ def _spread(targets: np.ndarray, most: int) -> np.ndarray:
         scattered = (np.arange(members.sum()) * 0.6180339887 % 1).argsort().argsort()
         turn[members] = (scattered + (group < 0)) / (targets.shape[1] if group < 0 else 1)
     return np.sort(np.argsort(turn, kind="stable")[:most])
+
+
+def _fit(vectors: np.ndarray, targets: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
+    voters = _spread(targets, settings.exemplars)
+    return voters, _votes(vectors, targets, voters, settings)
 
 
 def _votes(vectors: np.ndarray, targets: np.ndarray, chosen: np.ndarray, settings: Settings) -> np.ndarray:

@@ -10,7 +10,7 @@ from ...domain.tasks import TaskEntry
 from ...features.attributes import bank_entries, wish_in
 from ...features.bank import bank
 from ...features.bank.meanings import action_of, meanings
-from ...features.bank.names import exactly_named, object_named
+from ...features.bank.names import exactly_named, kinds_of, object_named
 from ...features.sentences import embed_sentences
 from ..suitability import suitability
 
@@ -22,7 +22,7 @@ ACTION_PENALTY = 0.1
 POOLING = 0.05
 ROLE = 0.4
 """What it adds to a tool's merit that it is the same sort of thing as the objects which the bank proposes."""
-GENERAL_PENALTY = 0.08
+GENERAL_PENALTY = 0.15
 """For a purpose of pliers at large, where the tool is one kind of pliers."""
 SHARPNESS = 0.02
 UNSUITED = 0.01
@@ -81,9 +81,9 @@ class Vocabulary:
             said = [*purposes.get(tool, ()), *([tool] if not kinds and _is_job(embed_sentences([tool])[0]) else [])]
             jobs += [(number, wish_in(job), 0.0) for job in said]
             roles.append(_role(bank_entries([kinds[0].name] if kinds else said)))
-            jobs += [
-                (number, job, GENERAL_PENALTY * bool(rank)) for rank, kind in enumerate(kinds) for job in kind.uses
-            ]
+            for kind in kinds:
+                penalty = GENERAL_PENALTY * bool(len(kinds_of(kind.name)) > 1 and kind.name != tool)
+                jobs += [(number, job, penalty) for job in kind.uses]
         penalties = np.full((len(tools), len(jobs)), np.inf, np.float32)
         for column, (number, _, penalty) in enumerate(jobs):
             penalties[number, column] = penalty
