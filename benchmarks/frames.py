@@ -13,13 +13,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
-from setting import data_folder
-
 from affordex.features import hypervectors
 from affordex.features.bank import bank
 from affordex.features.regions import WEIGHTS
 from affordex.pipelines.live import Finder
+from PIL import Image
+from setting import data_folder
 
 TASK = "drive a nail"
 PHOTOS_A_TOOL = 3
@@ -66,9 +65,8 @@ def loop_times(finder: Finder, frames: Iterable[np.ndarray]) -> dict[str, list]:
 
 def plain_times(frames: list[np.ndarray]) -> list:
     import torch
-    from transformers import AutoProcessor, OwlViTForObjectDetection
-
     from affordex.features.networks.hub import pretrained
+    from transformers import AutoProcessor, OwlViTForObjectDetection
 
     processor, model = pretrained(AutoProcessor, WEIGHTS), pretrained(OwlViTForObjectDetection, WEIGHTS)
 

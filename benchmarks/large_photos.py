@@ -9,10 +9,9 @@ import time
 from pathlib import Path
 
 import numpy as np
+from affordex.pipelines.build import build
 from PIL import ExifTags, Image
 from setting import data_folder
-
-from affordex.pipelines.build import build
 
 LARGE = (4032, 3024)
 GRAIN = 4

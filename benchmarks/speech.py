@@ -9,9 +9,8 @@ import sys
 import time
 
 import numpy as np
-from setting import data_folder
-
 from affordex.pipelines.speech import transcribe
+from setting import data_folder
 
 
 def word_errors(said: list[str], heard: list[str]) -> int:

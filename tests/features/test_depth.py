@@ -3,12 +3,11 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
-
 from affordex.domain.boxes import iou
 from affordex.features.depth import identify_depth, photo_from_depth, read_depth
 from affordex.features.photos import BadPhoto, identify
 from affordex.pipelines.build import build
+from PIL import Image
 
 
 def difference(a, b):

@@ -2,7 +2,6 @@ import os
 import shutil
 
 import pytest
-
 from affordex.domain.errors import AffordexError
 from affordex.features.folders import list_photos
 from affordex.pipelines.build import build

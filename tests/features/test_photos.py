@@ -7,11 +7,10 @@ import zlib
 import numpy as np
 import pytest
 import tifffile
-from PIL import ExifTags, Image, ImageCms, ImageFile, ImageOps
-from skimage import data as pictures
-
 from affordex.features.crops import crop, square_around
 from affordex.features.photos import BadPhoto, identify, photo_from_array, read_photo
+from PIL import ExifTags, Image, ImageCms, ImageFile, ImageOps
+from skimage import data as pictures
 
 PLAIN = pictures.astronaut()[:192:2, 128:384:2]
 GREY = PLAIN[..., 1]

@@ -3,10 +3,9 @@ import threading
 import av
 import numpy as np
 import pytest
-from PIL import Image
-
 from affordex.domain.errors import AffordexError
 from affordex.features.video import Recorder, Video
+from PIL import Image
 
 
 def recorded(path, seconds):

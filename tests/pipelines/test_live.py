@@ -2,9 +2,6 @@ import json
 
 import numpy as np
 import pytest
-from PIL import Image
-from skimage import data as pictures
-
 from affordex.domain.boxes import iou
 from affordex.domain.errors import AffordexError
 from affordex.features.frames import photo_from_frame
@@ -12,6 +9,8 @@ from affordex.features.video import Recorder, Video
 from affordex.pipelines.find import find
 from affordex.pipelines.live import Finder
 from affordex.pipelines.model_files import export_model, import_model
+from PIL import Image
+from skimage import data as pictures
 
 CUP = [170, 18, 242, 290]
 

@@ -5,7 +5,6 @@ import wave
 import av
 import numpy as np
 import pytest
-
 from affordex.domain.errors import AffordexError
 from affordex.features.recordings import read_recording
 from affordex.pipelines.speech import transcribe
