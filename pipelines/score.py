@@ -23,8 +23,9 @@ from ..store.tables import Location, Store
 from .candidates import Chunk, stored_chunks
 from .evaluate import task_ap
 from .knowledge import entry_id, task_entries
+from .portable_scorers import portable_scorer
 from .runs import PAIR, claim_name, pairs_to_score, prediction_rows, publish_run
-from .scorers import NamedScorer, load_scorer, seen_in_training
+from .scorers import NamedScorer, seen_in_training
 from .stages import PLAIN, Stages
 
 Boxes = Literal["detected", "true"]
@@ -75,7 +76,7 @@ def score(
     if photos.is_empty():
         raise AffordexError(f"The dataset {dataset!r} has no built photos. Build some, or score with --boxes true.")
     has_photos = photos["image_id"].is_not_null().any()
-    scorer = load_scorer(source, model, kept.features, has_photos)
+    scorer = portable_scorer(source, model, kept.features, has_photos)
 
     reworded = {task: text for task, text in words.items() if wording}
     key = fingerprint(dataset, scorer.key, asdict(kept.features), boxes, keep_top, reworded)
