@@ -145,7 +145,7 @@ def assumed_reader(labelled: np.ndarray, usual: np.ndarray) -> Reader:
     """Believes the detector's class, where some labelled box has it. `labelled` counts those."""
     overall = (labelled + 0.01) / (labelled + 0.01).sum()
     confusion = TRUST * np.eye(len(labelled) + 1, len(labelled)) * (labelled > 0) + (1 - TRUST) * overall
-    return Reader((confusion / confusion.sum(1, keepdims=True)).astype(np.float32), np.float32([1, 0, 0.5]), usual)
+    return Reader((confusion / confusion.sum(1, keepdims=True)).astype(np.float32), np.array([1, 0, 0.5], "f4"), usual)
 
 
 def fit_reader(boxes: Sightings, truth: Truth, assumed: Reader) -> Reader:
