@@ -134,7 +134,8 @@ class EnrolledScorer:
         like = likeness_to(self._encoders, candidates, self._names, self._profiles)
         # Measured against the tool's own examples, a name that the encoders know poorly costs it nothing.
         present, among = self._named * (like.present - self._present), self._named * (like.among - self._among)
-        logit = SUPPORT * np.log(SOFT_FLOOR * np.logaddexp(0, support / SOFT_FLOOR) + UNFAMILIAR) + OFFSET
+        positive = SOFT_FLOOR * np.logaddexp(0, support / SOFT_FLOOR) + UNFAMILIAR * self._named
+        logit = SUPPORT * np.log(positive + 1e-9) + OFFSET
         logit += CONFIDENCE * np.log(candidates.confidence + 1e-6)[:, None]
         logit += PRESENT * present + AMONG * among + RESEMBLANCE * like.resemblance
         if candidates.detected:
@@ -160,9 +161,8 @@ def _parts(boxes: Candidates, logits: np.ndarray) -> np.ndarray:
     for start, count in zip(boxes.starts.tolist(), boxes.counts.tolist(), strict=True):
         own = boxes.boxes[start : start + count]
         area = own[:, 2:].prod(1)
-        part, whole = (
-            start + np.argwhere((iou(own[:, None], own[None], crowd=True) > 0.8) & (area > 1.8 * area[:, None])).T
-        )
+        inside = iou(own[:, None], own[None], crowd=True) > 0.8
+        part, whole = start + np.argwhere(inside & (area > 1.8 * area[:, None])).T
         pairs, tools = np.nonzero(logits[whole] > logits[part] - PART_LEAD)
         flags[part[pairs], tools] = True
     return flags
