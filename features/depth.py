@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from ..domain.ids import content_id, file_id
+from ..domain.places import fetched, is_remote
 from .image_files import BadPhoto, check_size, decode_upright, open_image, opened, size_upright
 from .photos import Photo, photo_from_array
 
@@ -16,14 +17,14 @@ RENDERING = 1
 
 
 def read_depth(path: Path) -> Photo:
-    with opened(path) as file:
+    with opened(path := fetched(path)) as file:
         values = _array(path) if _is_array(file) else np.asarray(decode_upright(_image(file)))
         return Photo(_image_id(path), photo_from_depth(values).image)
 
 
 def identify_depth(path: Path) -> tuple[str, int, int]:
     """A file's `image_id`, width and height, from the header."""
-    with opened(path) as file:
+    with opened(path := fetched(path)) as file:
         width, height = _array(path).shape[::-1] if _is_array(file) else size_upright(_image(file))
         return _image_id(path), width, height
 
@@ -51,8 +52,9 @@ def _is_array(file: IO[bytes]) -> bool:
 
 
 def _array(path: Path) -> np.ndarray:
+    source, mapped = (path.open("rb"), None) if is_remote(path) else (path, "r")
     try:
-        values = _plane(np.load(path, mmap_mode="r", allow_pickle=False))
+        values = _plane(np.load(source, mmap_mode=mapped, allow_pickle=False))
     except ValueError:
         raise BadPhoto("the .npy file is cut short, or holds Python objects instead of numbers") from None
     check_size(*values.shape)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..domain.errors import AffordexError
+from ..domain.places import is_remote, located
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,41 @@ class PhotoFile:
 
 def list_photos(photos: Path, suffixes: frozenset[str] = SUFFIXES) -> list[PhotoFile]:
     """Every photo at any depth, by name. `photos` may also be one file. A linked folder is entered once."""
+    found = _in_bucket(photos, suffixes) if is_remote(photos) else _on_disk(photos, suffixes)
+    if not found:
+        raise AffordexError(f"There is no photo under {located(photos)}. Photos end in {', '.join(sorted(suffixes))}.")
+    return sorted(found, key=lambda file: file.file_name)
+
+
+def _in_bucket(photos: Path, suffixes: frozenset[str]) -> list[PhotoFile]:
+    from ..domain.s3_paths import S3Path
+
+    root, found = S3Path(photos), []
+    try:
+        for each in root.objects():
+            names = each.name.lower().split("/")
+            if _is_photo(names[-1], suffixes) and not any(map(_is_litter, names)):
+                if "" in names:
+                    log.warning("Skipped %r: a name with two slashes in a row is not a path.", f"{root}/{each.name}")
+                else:
+                    found.append(PhotoFile(f"{root}/{each.name}", each.name, each.size, each.mtime_ns))
+        if not found and root.is_file():
+            only = root.as_object()
+            return [PhotoFile(str(root), only.name, only.size, only.mtime_ns)]
+    except OSError as error:
+        raise AffordexError(f"The folder {root} cannot be read: {error.strerror}.") from None
+    return found
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith(".") or name in LITTER
+
+
+def _is_photo(name: str, suffixes: frozenset[str]) -> bool:
+    return name[name.rfind(".") :] in suffixes
+
+
+def _on_disk(photos: Path, suffixes: frozenset[str]) -> list[PhotoFile]:
     root = os.path.realpath(photos.expanduser())
     if root != as_text(root):
         raise AffordexError(f"The path {as_text(root)} is not valid UTF-8. Give it another name.")
@@ -54,15 +90,13 @@ def list_photos(photos: Path, suffixes: frozenset[str] = SUFFIXES) -> list[Photo
         folder, prefix = (folders or linked).pop()
         for entry in _entries(folder, entered, required=not prefix):
             name = entry.name.lower()
-            if name.startswith(".") or name in LITTER:
+            if _is_litter(name):
                 continue
             if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
                 (linked if entry.is_symlink() else folders).append((entry.path, f"{prefix}{entry.name}/"))
-            elif name[name.rfind(".") :] in suffixes and (entry.is_symlink() or entry.is_file()):
+            elif _is_photo(name, suffixes) and (entry.is_symlink() or entry.is_file()):
                 found.append(_photo_file(entry.path, prefix + entry.name))
-    if not found:
-        raise AffordexError(f"There is no photo under {photos}. Photos end in {', '.join(sorted(suffixes))}.")
-    return sorted(found, key=lambda file: file.file_name)
+    return found
 
 
 def as_text(path: str) -> str:

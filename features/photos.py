@@ -9,6 +9,7 @@ from PIL import Image
 
 from ..domain.errors import AffordexError
 from ..domain.ids import content_id, file_id
+from ..domain.places import fetched
 from .colours import decode_rgb
 from .image_files import BadPhoto, open_image, opened, size_upright
 
@@ -73,7 +74,7 @@ def photo_from_array(pixels: np.ndarray) -> Photo:
 
 def read_photo(path: Path) -> Photo:
     """Decodes the first or primary picture of a file."""
-    with opened(path) as file:
+    with opened(path := fetched(path)) as file:
         image = decode_rgb(file)
         # Hashed after decoding, so that a file that changes meanwhile does not pass for what it was.
         photo = Photo(file_id(path), image)
@@ -84,6 +85,6 @@ def read_photo(path: Path) -> Photo:
 
 def identify(path: Path) -> tuple[str, int, int]:
     """A file's `image_id`, and its upright width and height, from the header."""
-    with opened(path) as file:
+    with opened(path := fetched(path)) as file:
         width, height = size_upright(open_image(file))
         return file_id(path), width, height

@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
+from ..domain.places import is_remote
 from ..store.marks import MARKS
 from ..store.schemas import TABLES, Table
 from ..store.tables import Location, Store
@@ -24,8 +25,13 @@ def connect(store: Location | Store = None) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
     connection.execute("set enable_progress_bar = false; set parquet_metadata_cache = true")
     connection.execute("create schema stored; create schema steps")
-    for table in (*TABLES, MARKS):
-        _expose(connection, table, store.files(table))
+    listed = {table: store.sizes(table) for table in (*TABLES, MARKS)}
+    if is_remote(store.root):
+        from .bucket_files import BucketFiles
+
+        connection.register_filesystem(BucketFiles({file: size for of in listed.values() for file, size in of.items()}))
+    for table, sizes in listed.items():
+        _expose(connection, table, list(sizes))
     for name in VIEWS:
         connection.execute(statement(name))
     return connection

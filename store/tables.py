@@ -1,14 +1,14 @@
-"""A store is a folder of Delta tables. This is the one place that lists their files and commits to them."""
+"""A store is Delta tables, on disk or on S3. This is the one place that lists their files and commits to them."""
 
 import contextlib
 import functools
 import json
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 import polars as pl
@@ -16,14 +16,18 @@ from deltalake import CommitProperties, DeltaTable
 from deltalake.exceptions import CommitFailedError, TableNotFoundError
 
 from ..domain.errors import AffordexError
+from ..domain.places import is_remote, located
 from .commits import commit, tries
+from .disk import Disk
 from .faults import Damaged, damaged, is_fault, one_line, unwritable, writing
 from .parts import WRITTEN_AT, Part, encoded
 from .schemas import CATALOGUE, FORMAT_VERSION, TABLES, TIME, Table
 from .upkeep import tidy
 
+if TYPE_CHECKING:
+    from .bucket import Bucket
+
 DEFAULT_STORE = "affordex-store"
-UNUSABLE_IN_PATH = "[]|^\\"
 LOG_SETTINGS = {"delta.logRetentionDuration": "interval 2 days"}
 
 Location = str | Path | None
@@ -38,7 +42,7 @@ class Store:
     @staticmethod
     def at(location: Location = None) -> "Store":
         """The store at `location`, else `AFFORDEX_STORE`, else `./affordex-store`. It need not exist yet."""
-        store = Store(Path(location or os.environ.get("AFFORDEX_STORE") or DEFAULT_STORE).expanduser().resolve())
+        store = Store(located(location or os.environ.get("AFFORDEX_STORE") or DEFAULT_STORE).expanduser().resolve())
         try:
             store._check()
         except OSError as error:
@@ -55,8 +59,16 @@ class Store:
 
     @property
     def derived(self) -> Path:
-        """The folder for what can be made again from the tables and photos, such as indexes."""
-        return self.root / "derived"
+        """The folder for what can be made again from the tables and photos, such as indexes. It is local."""
+        return self.volume.derived
+
+    @property
+    def volume(self) -> "Disk | Bucket":
+        if not is_remote(self.root):
+            return Disk(self.root)
+        from .bucket import Bucket, S3Path
+
+        return Bucket(S3Path(self.root))
 
     def exists(self) -> bool:
         return (self.root / CATALOGUE.name).is_dir()
@@ -71,12 +83,7 @@ class Store:
 
     def stamp(self, table: Table) -> object:
         """Changes with each commit to the table, and costs far less than opening it."""
-        log = self.root / table.name / "_delta_log"
-        try:
-            last = max((name for name in os.listdir(log) if name.endswith(".json")), default="")  # noqa: PTH208
-            return last, (log / last).stat().st_mtime_ns
-        except FileNotFoundError:
-            return None
+        return self.volume.last_entry(f"{table.name}/_delta_log")
 
     def scan(
         self, table: Table, files: Sequence[str] | None = None, file_column: str | None = None, timed: bool = False
@@ -94,6 +101,7 @@ class Store:
             include_file_paths=file_column,
             missing_columns="insert",
             extra_columns="ignore",
+            **self.volume.scan_options(),
         )
 
     def append(self, table: Table, rows: pl.DataFrame) -> int:
@@ -111,6 +119,9 @@ class Store:
                 for number in tries(table) if parts else ():
                     if number:
                         delta.update_incremental()
+                        # A commit whose answer was lost is sent again, and then loses to itself.
+                        if parts[0].name in "".join(self.files_of(table, delta)):
+                            return len(rows)
                         if len(self._absent(table, delta, rows, checked.copy())) < len(rows):
                             break
                     # The commit lands only on the version whose keys were just checked.
@@ -129,49 +140,29 @@ class Store:
                 if len(rows):
                     part, content = encoded(table, rows)
                     parts.append(part)
-                    self._write(f"{table.name}/{part.name}", content)
+                    self.volume.write(f"{table.name}/{part.name}", content)
                 yield parts
-            except Exception:
-                # A commit may land and still raise.
-                listed = "".join(self.files(table))
-                parts = [part for part in parts if part.name not in listed]
-                raise
-            except BaseException:
-                parts = []
+            except BaseException as error:
+                parts = parts if isinstance(error, Exception) else []
                 raise
             finally:
+                # A commit may land, and still raise or look lost.
+                listed = "".join(self.files(table)) if parts else ""
                 for part in parts:
-                    self.remove(f"{table.name}/{part.name}")
+                    if part.name not in listed:
+                        self.remove(f"{table.name}/{part.name}")
 
     def read(self, file: str) -> bytes:
-        return Path(file).read_bytes()
+        return located(file).read_bytes()
 
     def stored(self, folder: str) -> dict[str, int]:
         """The size of each file under a folder of the store, listed or not, by its path within the store."""
-        sizes = {}
-        for path in (self.root / folder).rglob("*"):
-            with contextlib.suppress(FileNotFoundError):
-                if path.is_file():
-                    sizes[path.relative_to(self.root).as_posix()] = path.stat().st_size
-        return sizes
+        return self.volume.sizes(folder)
 
     def remove(self, name: str) -> None:
         """Removes a file or a folder, by its path within the store. It need not be there."""
-        path = self.root / name
-        with writing(self.root), contextlib.suppress(FileNotFoundError):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-    def _write(self, name: str, content: bytes) -> None:
-        with (self.root / name).open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if os.name == "posix":
-            folder = os.open((self.root / name).parent, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+        with writing(self.root):
+            self.volume.remove(name)
 
     def _absent(self, table: Table, delta: DeltaTable, rows: pl.DataFrame, checked: set[str]) -> pl.DataFrame:
         """The rows whose keys are in none of the files that have not been `checked`, which then have."""
@@ -188,12 +179,7 @@ class Store:
         return rows.join(present, table.key, "anti", maintain_order="left") if len(present) else rows
 
     def _check(self) -> None:
-        unusable = {sign for sign in self.root.as_posix() if sign in UNUSABLE_IN_PATH or not _is_text(sign)}
-        if unusable:
-            signs = " or ".join(sign if _is_text(sign) else ascii(sign) for sign in sorted(unusable))
-            raise AffordexError(f"Delta Lake cannot use a path with {signs} in it: {str(self.root)!r}")
-        if file := next((path for path in (self.root, *self.root.parents) if path.is_file()), None):
-            raise AffordexError(f"{file} is a file, and a store is a folder.")
+        self.volume.check_place()
         names = {entry.name for entry in self.root.iterdir()} - {"lost+found"} if self.root.is_dir() else set()
         if any(not name.startswith(".") for name in names) and not self.exists():
             if any(self.stamp(table) for table in TABLES):
@@ -210,7 +196,7 @@ class Store:
         if not (self.root / table.name / "_delta_log").is_dir():
             return None
         try:
-            return DeltaTable(self.root / table.name)
+            return self._load(table)
         except TableNotFoundError:
             return None
         except BaseException as error:
@@ -230,34 +216,33 @@ class Store:
         if any(name.endswith(".parquet") for name in self.stored(table.name)) and not self.delta(table):
             raise damaged(f"The log of the table {table.name} is missing")
         with writing(self.root):
-            (self.root / table.name).mkdir(parents=True, exist_ok=True)
+            self.volume.prepare(table.name)
             try:
                 DeltaTable.create(
-                    self.root / table.name,
+                    str(self.root / table.name),
                     pl.Schema({**table.schema, WRITTEN_AT: TIME}).to_arrow(),
                     mode="ignore",
                     description=json.dumps({"affordex_format": FORMAT_VERSION}),
                     configuration=LOG_SETTINGS,
+                    storage_options=self.volume.delta_options(),
                     commit_properties=CommitProperties(max_commit_retries=0),
                 )
             except CommitFailedError:
                 # Losing the race to create it is as good as winning.
                 if not self.delta(table):
                     raise
-            return DeltaTable(self.root / table.name)
+            return self._load(table)
+
+    def _load(self, table: Table) -> DeltaTable:
+        return DeltaTable(str(self.root / table.name), storage_options=self.volume.delta_options())
 
     def _unwritable(self, error: Exception) -> AffordexError:
         return unwritable(self.root, error)
 
 
-def _is_text(sign: str) -> bool:
-    """Neither a control character nor a byte that is not UTF-8."""
-    return not (sign < " " or sign == "\x7f" or "\ud800" <= sign <= "\udfff")
-
-
 @functools.lru_cache(64)
 def _listed_files(store: Store, table: Table, stamp: object) -> dict[str, int]:
-    if not (delta := store.delta(table)):
+    if stamp is None or not (delta := store.delta(table)):
         return {}
     added = delta.get_add_actions()
     names, sizes = (added.column(name).to_pylist() for name in ("path", "size_bytes"))
