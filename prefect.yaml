@@ -8,6 +8,14 @@ deployments:
     work_pool: &pool
       name: affordex
 
+  - name: ray
+    entrypoint: affordex.pipelines.flows.build.build_features
+    work_pool: &ray
+      name: affordex
+      job_variables:
+        env:
+          AFFORDEX_RUNNER: ray
+
   - name: local
     entrypoint: affordex.pipelines.flows.train.train_model
     work_pool: *pool
@@ -15,6 +23,10 @@ deployments:
   - name: local
     entrypoint: affordex.pipelines.flows.score.score_batch
     work_pool: *pool
+
+  - name: ray
+    entrypoint: affordex.pipelines.flows.score.score_batch
+    work_pool: *ray
 
   - name: local
     entrypoint: affordex.pipelines.flows.nightly.nightly

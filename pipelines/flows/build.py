@@ -2,10 +2,13 @@
 
 import os
 
+from prefect import get_run_logger
+
 from ..build import BuildSummary, build
 from .artifacts import leave_summary
 from .jobs import job_flow
 from .parameters import Flag, Location, Names, Text, Texts
+from .runners import flow_stages
 from .tasks import TaskStages
 
 
@@ -26,23 +29,26 @@ def build_in_tasks(
     llm: Text | None = None,
 ) -> BuildSummary:
     """Turns photos and labels into features, as `affordex build` does."""
-    summary = build(
-        os.environ.get("AFFORDEX_PHOTOS") if photos is None else photos,
-        store=store,
-        dataset=dataset,
-        labels=labels,
-        tasks=task,
-        detector=detector or None,
-        encoders=encoder,
-        detections=detections,
-        max_boxes=max_boxes,
-        min_confidence=min_confidence,
-        exact=exact,
-        depth=depth,
-        retry_failed=retry_failed,
-        llm=llm,
-        stages=TaskStages(),
-    )
+    with flow_stages() as stages:
+        summary = build(
+            os.environ.get("AFFORDEX_PHOTOS") if photos is None else photos,
+            store=store,
+            dataset=dataset,
+            labels=labels,
+            tasks=task,
+            detector=detector or None,
+            encoders=encoder,
+            detections=detections,
+            max_boxes=max_boxes,
+            min_confidence=min_confidence,
+            exact=exact,
+            depth=depth,
+            retry_failed=retry_failed,
+            llm=llm,
+            stages=stages,
+        )
+    if summary.missing and type(stages) is not TaskStages:
+        get_run_logger().warning("%d photos were not found. Each node needs them at the same path.", summary.missing)
     leave_summary("build", summary, store)
     return summary
 

@@ -4,7 +4,7 @@ from ..score import ScoreSummary, score
 from .artifacts import leave_summary
 from .jobs import job_flow
 from .parameters import Boxes, Flag, Location, Text, Texts
-from .tasks import TaskStages
+from .runners import flow_stages
 
 
 def score_in_tasks(
@@ -20,19 +20,20 @@ def score_in_tasks(
     llm: Text | None = None,
 ) -> ScoreSummary:
     """Scores what is new in a dataset and evaluates it, as `affordex score` does."""
-    summary = score(
-        dataset,
-        store=store,
-        model=model or None,
-        run=run,
-        tasks=task,
-        wording=wording,
-        boxes=boxes,
-        keep_top=keep_top,
-        replace=replace,
-        llm=llm,
-        stages=TaskStages(),
-    )
+    with flow_stages() as stages:
+        summary = score(
+            dataset,
+            store=store,
+            model=model or None,
+            run=run,
+            tasks=task,
+            wording=wording,
+            boxes=boxes,
+            keep_top=keep_top,
+            replace=replace,
+            llm=llm,
+            stages=stages,
+        )
     leave_summary("score", summary, store)
     return summary
 

@@ -67,15 +67,18 @@ class Checkout:
         request = httpx.request("POST" if body else "GET", f"{self.api}/{path}", json=body, timeout=60, trust_env=False)
         return request.raise_for_status().json()
 
-    def submit(self, flow, **parameters):
-        deployment = self.ask(f"deployments/name/{flow}/local")["id"]
+    def submit(self, flow, where="local", /, **parameters):
+        deployment = self.ask(f"deployments/name/{flow}/{where}")["id"]
         return self.ask(f"deployments/{deployment}/create_flow_run", parameters=parameters)["id"]
 
     def state(self, run):
         return self.ask(f"flow_runs/{run}")["state"]
 
+    def has_ended(self, run):
+        return self.state(run)["type"] in ("COMPLETED", "FAILED", "CRASHED")
+
     def ended(self, run):
-        self.wait_until(lambda: self.state(run)["type"] in ("COMPLETED", "FAILED", "CRASHED"))
+        self.wait_until(lambda: self.has_ended(run))
         return self.state(run)
 
     def of_run(self, kind, run):
