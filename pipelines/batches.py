@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import polars as pl
 
+from ..domain.places import fetched
 from ..features.extract import Known, extract
 from ..features.hypervectors import packed_projection
 from ..features.inputs import InputKind, input_kind
@@ -117,7 +117,7 @@ def _decoded(batch: Batch, built: Built) -> Iterator[list[Photo]]:
 
 
 def _read(kind: InputKind, image_id: str, paths: list[str], built: Built) -> Photo | None:
-    for path in map(Path, paths):
+    for path in map(fetched, paths):
         try:
             if path.exists() and (photo := kind.read(path)).image_id == image_id:
                 return photo

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from ..domain.errors import AffordexError, UsageError
+from ..domain.places import located
 from ..domain.tasks import task_name
 from ..features.folders import list_photos
 from ..features.inputs import InputKind, input_kind
@@ -74,7 +75,7 @@ def build(
     """
     started, target = time.perf_counter(), Store.at(store)
     kept = listed(target, Dataset).get(dataset)
-    folder, results = (Path(path).expanduser() if path else None for path in (photos, detections))
+    folder, results = (located(path).expanduser() if path else None for path in (photos, detections))
     if not dataset.strip():
         raise UsageError("A dataset needs a name.")
     if not (folder or labels or kept):

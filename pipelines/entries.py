@@ -14,6 +14,7 @@ import polars as pl
 
 from ..domain.errors import AffordexError
 from ..domain.ids import fingerprint
+from ..domain.places import located
 from ..features.folders import PhotoFile
 from ..features.inputs import InputKind
 from ..features.photos import BadPhoto
@@ -130,9 +131,8 @@ class Entries:
 
     def failed_paths(self) -> list[str]:
         """The files that failed and are still there."""
-        return [
-            entry.path for entry in self.by_id.values() if entry.message and entry.path and Path(entry.path).is_file()
-        ]
+        failed = (entry.path for entry in self.by_id.values() if entry.message and entry.path)
+        return [path for path in failed if located(path).is_file()]
 
     def change(self, photo_id: str, **fields: object) -> None:
         entry = self.by_id[photo_id]
@@ -173,7 +173,7 @@ class Entries:
         candidates = []
         for entry in self.by_id.values():
             paths = entry.path and arrivals.get(entry.image_id or (Path(entry.path).name, entry.size))
-            if entry.path and paths and not os.path.lexists(entry.path):
+            if entry.path and paths and not (located(entry.path).exists() or os.path.lexists(entry.path)):
                 likeness = (_shared_ending(path, entry.path) for path in paths)
                 candidates += [(-shared, path, entry.photo_id) for shared, path in zip(likeness, paths, strict=True)]
         ids, taken = {}, set()
