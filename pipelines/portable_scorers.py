@@ -6,7 +6,8 @@ from typing import Any
 from ..domain.errors import AffordexError
 from ..store.catalogue import FeatureSettings
 from ..store.tables import Store
-from .scorers import NamedScorer, load_scorer
+from .folds import load_by_folds
+from .scorers import NamedScorer
 
 
 @dataclass(frozen=True)
@@ -20,16 +21,16 @@ class _Portable(NamedScorer):
 def portable_scorer(
     store: Store, name: str | NamedScorer | None, settings: FeatureSettings, photos: bool
 ) -> NamedScorer:
-    """As `load_scorer`. A worker that is sent the result loads the same scorer from the store."""
+    """As `load_by_folds`. A worker that is sent the result loads the same scorer from the store."""
     if isinstance(name, NamedScorer):
         return name
-    return _Portable(**vars(load_scorer(store, name, settings, photos)), source=(store, name, settings, photos))
+    return _Portable(**vars(load_by_folds(store, name, settings, photos)), source=(store, name, settings, photos))
 
 
 def _load_again(
     shown: str, key: str, store: Store, name: str | None, settings: FeatureSettings, photos: bool
 ) -> NamedScorer:
-    scorer = load_scorer(store, name, settings, photos) if store.exists() else None
+    scorer = load_by_folds(store, name, settings, photos) if store.exists() else None
     if not scorer or scorer.key != key:
         raise AffordexError(
             f"A worker does not see the same model {shown} in {store.root}. Each node needs that store and this "

@@ -70,7 +70,7 @@ def load_scorer(
         require_same_features(f"The model {name}", model.features, "this dataset", settings)
     weights, trained_on = stored_weights(store, model.key)
     kind = trainable(model.scorer)
-    encoders = encoders_of(model.features) if model.features else []
+    encoders = encoders_of(model.features or settings)
     scorer = kind.load(weights, encoders, msgspec.convert(model.settings, kind.Settings))
     return NamedScorer(name, model.key, scorer, trained_on)
 
