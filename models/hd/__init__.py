@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...domain.ids import fingerprint
-from ...features.bank import bank_id
+from ...features.attributes import lookup_id
 from ...features.encoders import Encoder
 from ..scorer import Scorer
 from ..training import Weights
@@ -14,12 +14,12 @@ from .settings import PRESETS, Settings
 __all__ = ["PRESETS", "Lessons", "Settings", "derive", "load", "revision"]
 
 # Raise this when `derive` changes, so that stored models are derived again from their enrolments.
-REVISION = 4
+REVISION = 5
 
 
 def revision() -> str:
     """Changes whenever the same enrolments could give other weights."""
-    return fingerprint(REVISION, bank_id())
+    return fingerprint(REVISION, lookup_id())
 
 
 def derive(lessons: Lessons, encoders: Sequence[Encoder], settings: Settings) -> Weights:

@@ -35,12 +35,12 @@ BEHIND_BEST = 0.5
 # Whether a box is the tool is another question than which box is best: a crisp box of some other tool ranks high.
 BELIEF = {
     # (crops, named): support, resemblance, the name's chance against its examples', offset
-    (True, True): (8.6, 12.0, 1.4, -11.6),
-    (True, False): (7.3, 19.0, 0.0, -18.0),
-    (False, True): (9.3, 14.0, 3.0, -16.7),
-    (False, False): (10.0, 14.0, 0.0, -17.7),
+    (True, True): (8.6, 12.0, 1.4, -12.6),
+    (True, False): (7.3, 19.0, 0.0, -19.0),
+    (False, True): (9.3, 14.0, 3.0, -17.2),
+    (False, False): (10.0, 14.0, 0.0, -18.2),
 }
-LEAST_SUPPORT = 0.1
+LEAST_SUPPORT, LEAST_CHANCE = 0.1, 0.1
 MEANINGFUL, MEANINGFUL_IN_BANK = -4.0, -9.0
 """A name counts when its examples' log chance of bearing it, among the bank's objects, is above this."""
 OUTDONE = 0.05
@@ -148,6 +148,7 @@ class EnrolledScorer:
         # Tools that were enrolled on the same boxes tie, and both stand.
         leads = support >= np.maximum(0.9 * support.max(1, keepdims=True), LEAST_SUPPORT)
         accepted = leads & (_sigmoid(np.asarray(belief)) >= self._settings.threshold)
+        accepted &= chance >= LEAST_CHANCE
         known = accepted.any(1)
         if candidates.detected:
             beaten = np.stack([outdone(candidates, column) for column in logit.T], axis=1)

@@ -1,7 +1,7 @@
 """The default's exemplars: hypervectors shortlist a photo's boxes, and kernel ridge regression re-ranks those."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,8 +21,10 @@ BACKGROUND_BOXES = 20
 POOR_BOX, GOOD_BOX = 0.45, 0.85
 """A box's target rises from 0 to 1 between these overlaps with a marked box."""
 FAINT = 0.05
-LOOKALIKE, SECOND_OF_A_KIND = 0.2, 0.5
-"""The support from which an unmarked box is taken for a tool: in a photo without a mark of that tool, and with one."""
+TWIN = 0.85
+LOOKALIKE = 0.2
+"""The support from which an unmarked box is taken for a tool."""
+JUDGES = 384
 ROWS_AT_ONCE = 1024
 
 
@@ -63,14 +65,17 @@ def fit_exemplars(lessons: Lessons, encoders: Sequence[Encoder], settings: Setti
     unmarked = (overlap.max(1) < POOR_BOX) & (np.arange(len(photo)) >= len(marked))
     doubtful = ~lessons.judged[photo] & unmarked[:, None]
     if doubtful.any():
-        # In a photo that nobody labelled fully, an unmarked box may be a tool that other photos enrolled. The certain
-        # rows decide which ones are, and those must not count as background.
-        shown = np.zeros_like(lessons.judged)
-        shown[marked.photo, marked.classes] = True
-        certain = ~doubtful.any(1) | (np.hstack([marked.confidence, seen.confidence[rows]]) < FAINT)
-        voters, votes = _fit(vectors[certain], targets[certain], settings)
-        support = np.vstack([_kernel(part, vectors[certain][voters], settings) @ votes for part in _blocks(vectors)])
-        kept = ~(doubtful & (support > np.where(shown[photo], SECOND_OF_A_KIND, LOOKALIKE))).any(1)
+        # In a photo that nobody labelled fully, an unmarked box may be a tool that other photos enrolled, and must not
+        # count as background. Each tool's own photos say which boxes are it.
+        confidence, kept = np.hstack([marked.confidence, seen.confidence[rows]]), np.ones(len(photo), bool)
+        for tool in np.flatnonzero(doubtful.any(0)):
+            own = np.isin(photo, marked.photo[marked.classes == tool])
+            twins = (vectors @ vectors[np.flatnonzero(marked.classes == tool)].T).max(1) > TWIN
+            certain = ~doubtful[:, tool] | ((own | (confidence < FAINT)) & ~twins)
+            suspects = np.flatnonzero(~certain)
+            voters, votes = _fit(vectors[certain], targets[certain, tool, None], replace(settings, exemplars=JUDGES))
+            support = _kernel(vectors[suspects], vectors[certain][voters], settings) @ votes
+            kept[suspects[support[:, 0] > LOOKALIKE]] = False
         vectors, targets = vectors[kept], targets[kept]
     voters, votes = _fit(vectors, targets, settings)
     tool_bits = encode(vectors[voters[targets[voters].max(1) >= 0.5]], SHORTLIST_BITS)
