@@ -31,8 +31,9 @@ DATA, STORE = data_folder() / "coco-tasks", benchmark_store()
 class Study:
     runs: Runs
     paper: Settings
+    every: str
     sure: str
-    """The dataset of DETR's sure boxes."""
+    """The datasets of all DETR's boxes, and of its sure ones."""
     options: argparse.Namespace
 
     def show(
@@ -57,7 +58,7 @@ def default(study: Study) -> None:
         "Tasks reworded": run(DEFAULT, wording=wording),
         "Tasks reworded, `recall_tasks=false`": run(replace(DEFAULT, recall_tasks=False), wording=wording),
         "Tasks left out of training": run(DEFAULT, new_tasks=True),
-        "`zero-shot`, for scale": score(DATASET, store=STORE, run="taskclip-baseline", replace=True).run,
+        "`zero-shot`, for scale": score(study.every, store=STORE, run="taskclip-baseline", replace=True).run,
         "True boxes": run(DEFAULT, boxes="true"),
     }
     result = study.show("The default preset", rows)
@@ -75,15 +76,18 @@ def selection(study: Study) -> None:
         "Grouping": {"thresholds": "fixed", "grouping": True},
         "Both": {"thresholds": "per-task", "grouping": True},
     }
-    for title, settings, dataset in (("paper's network", study.paper, study.sure), ("default", DEFAULT, DATASET)):
+    for title, settings, dataset in (("paper's network", study.paper, study.sure), ("default", DEFAULT, study.every)):
         rows = {way: study.runs.run(replace(settings, **changes), dataset) for way, changes in ways.items()}
         study.show(f"Thresholds and grouping: the {title}", rows, ("ap50_selected", "precision", "recall"))
 
 
 def detectors(study: Study) -> None:
-    datasets = {f"DETR, confidence {SURE} and up": study.sure, "DETR, all boxes": DATASET}
-    datasets |= {name: built(detector=name, min_confidence=SURE) for name in study.options.detector}
-    datasets |= {Path(file).name: built(detections=file, min_confidence=SURE) for file in study.options.detections}
+    datasets = {f"DETR, confidence {SURE} and up": study.sure, "DETR, all boxes": study.every}
+    encoders = study.options.encoder
+    datasets |= {name: built(encoders, detector=name, min_confidence=SURE) for name in study.options.detector}
+    datasets |= {
+        Path(file).name: built(encoders, detections=file, min_confidence=SURE) for file in study.options.detections
+    }
     rows = {title: study.runs.run(study.paper, dataset) for title, dataset in datasets.items()}
     study.show("Detectors: the paper's network", rows | {"True boxes": study.runs.run(study.paper, boxes="true")})
 
@@ -125,8 +129,10 @@ TABLES: dict[str, Callable[[Study], None]] = {
 }
 
 
-def built(dataset: str | None = None, **options: Any) -> str:
-    name = dataset or f"{DATASET}-{fingerprint(options)[:8]}"
+def built(encoders: Sequence[str], **options: Any) -> str:
+    """A dataset of the sample. All share their features where they can."""
+    options |= {"encoders": encoders} if encoders else {}
+    name = DATASET if options == {"detector": "detr"} else f"{DATASET}-{fingerprint(options)[:8]}"
     build(DATA / "images", store=STORE, dataset=name, labels=DATA / "annotations/task_*_test.json", **options)
     return name
 
@@ -134,7 +140,7 @@ def built(dataset: str | None = None, **options: Any) -> str:
 def unseen_files() -> set[str]:
     """DETR was trained on COCO 2017's training photos."""
     labels = (json.loads(file.read_text()) for file in DATA.glob("annotations/*_test.json"))
-    return {image["file_name"] for part in labels for image in part["images"] if image["split2017"] != "train2017"}
+    return {image["file_name"] for part in labels for image in part["images"] if image.get("split2017") != "train2017"}
 
 
 def interval(figure: tuple[float, ...], sign: str = "") -> str:
@@ -154,13 +160,15 @@ def main() -> None:
     parser.add_argument("--grid", action="store_true", help="All twelve pairs of layers and heads.")
     parser.add_argument("--detector", action="append", default=[], help="One more row for the table of detectors.")
     parser.add_argument("--detections", action="append", default=[], help="The same, from COCO results.")
+    parser.add_argument("--encoder", action="append", default=[], help="In place of CLIP ViT-B/32.")
     parser.add_argument("--folds", type=int, choices=range(1, FOLDS + 1), default=FOLDS, help="Run only so many.")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     if strange := set(options.tables) - set(TABLES):
         parser.error(f"There is no table named {strange.pop()}.")
-    runs = Runs(STORE, built(DATASET, detector="detr"), options.seed, options.folds)
-    study = Study(runs, Settings(**PRESETS[options.preset]), built(detector="detr", min_confidence=SURE), options)
+    every, sure = (built(options.encoder, detector="detr", **limit) for limit in ({}, {"min_confidence": SURE}))
+    runs = Runs(STORE, every, options.seed, options.folds)
+    study = Study(runs, Settings(**PRESETS[options.preset]), every, sure, options)
     for name in options.tables or TABLES:
         TABLES[name](study)
     for name, settings in (("default", DEFAULT), (options.preset, study.paper)):

@@ -69,6 +69,7 @@ def fit():
 
     def run(examples, seed=0, progress=lambda *_: None, crops=True, **changes):
         small = {"width": 16, "layers": 1, "epochs": 2, "prior": False, "recall_tasks": False}
+        small |= {"dropout": 0.2, "learning_rate": 3e-3}
         settings, encoders = taskclip.Settings(**small | changes), [RandomEncoder(crops=crops)]
         weights = taskclip.train([examples], encoders, settings, seed, progress)
         return weights, taskclip.load(weights, encoders, settings)

@@ -10,7 +10,7 @@ from affordex.models.taskclip.learning import split
 
 
 def mistakes(scorer, examples, entries=None):
-    """The share of wrong decisions, of which a scorer that is blind to the rest of the photo makes about 6%."""
+    """The share of boxes that are decided wrongly."""
     scores = [scorer.score(examples.detected, entry).score for entry in entries or examples.entries]
     return ((np.array(scores) > 0.5) != examples.preferred).mean()
 
