@@ -10,8 +10,9 @@ import polars as pl
 
 from ..domain.errors import AffordexError, unknown
 from ..store.forgetting import OWNERS, among, owner, owner_key, values, written_by
+from ..store.inventory import TABLES
 from ..store.photo_files import KEPT
-from ..store.schemas import CATALOGUE, ENROLMENTS, PHOTOS, TABLES
+from ..store.schemas import CATALOGUE, ENROLMENTS, PHOTOS
 from ..store.tables import Store, now
 from ..store.upkeep import GRACE_HOURS
 

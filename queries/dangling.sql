@@ -27,7 +27,7 @@ found(fault, subject) as (
     anti join stored.photos using (photo_id)
     union all
     select 'predictions', run
-    from (select distinct run, task, photo_id from matches)
+    from (select distinct run, task, photo_id from matches where score is not null)
     anti join steps.current_predictions using (run, task, photo_id)
     union all
     select 'predictions', run from steps.runs where revision > 0 and not list_contains($tables, 'predictions')
@@ -47,7 +47,8 @@ found(fault, subject) as (
     from (from taught join stored.enrolments using (enrolment_id) where box_id is not null)
     anti join stored.enrolled_boxes using (view_id, box_id)
     union all
-    select 'projection', encoder from (select distinct encoder from stored.embeddings) anti join stored.projections using (encoder)
+    select 'projection', encoder from (select distinct encoder from stored.embeddings)
+    anti join stored.projections using (encoder)
     union all
     select 'photos', dataset
     from (select distinct dataset from builds where built > 0)
