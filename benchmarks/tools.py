@@ -1,6 +1,7 @@
 """Accuracy of the `hd` scorer on the tool photos: `python benchmarks/tools.py [PART]...`.
 
-The parts are coverage, ranking, decisions and paper. Photos are built once, into the benchmarks' store.
+The parts are coverage, ranking, decisions, lenient (decisions at a lower threshold) and paper. Photos are built once,
+into the benchmarks' store.
 """
 
 import functools
@@ -73,7 +74,7 @@ def tools_of(rows: Enrolments) -> list[str]:
     return sorted(set(rows.marks["tool"].drop_nulls()))
 
 
-def derive(rows: Enrolments, encoders: str = "both encoders", **settings: str) -> Scorer:
+def derive(rows: Enrolments, encoders: str = "both encoders", **settings: str | float) -> Scorer:
     kept = [encoder for encoder in encoders_of(built("darktable-enroll").features) if ENCODERS[encoders](encoder)]
     chosen = hd.Settings(**settings)
     return hd.load(hd.derive(rows.lessons([encoder.id for encoder in kept], {}), kept, chosen), kept, chosen)
@@ -151,7 +152,7 @@ def ranking() -> None:
         print(f"{'  renamed to codes':58} {figure:5.1f}")
 
 
-def decisions() -> None:
+def decisions(threshold: float = hd.Settings.threshold) -> None:
     rows, test = enrolments("darktable-enroll"), "darktable-test"
     tools = list(by_purpose(rows))
     pairs = [[a, b] for a in tools for b in tools if a < b]
@@ -168,7 +169,7 @@ def decisions() -> None:
     for encoders in ENCODERS:
         print(encoders)
         for label, models in cases.items():
-            scorers = [derive(model, encoders) for model in models]
+            scorers = [derive(model, encoders, threshold=threshold) for model in models]
             for how, words in (("name", by_name), ("purpose", by_purpose)):
                 outcomes = [
                     first_answers(scorer, test, words(model)) for scorer, model in zip(scorers, models, strict=True)
@@ -201,5 +202,6 @@ def paper() -> None:
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (coverage, ranking, decisions, paper)}
+    parts["lenient"] = functools.partial(decisions, 0.35)
     for part in sys.argv[1:] or parts:
         parts[part]()

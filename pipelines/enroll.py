@@ -11,16 +11,16 @@ import polars as pl
 from ..domain.boxes import clip
 from ..domain.errors import AffordexError, UsageError, unknown
 from ..domain.tasks import task_name
-from ..features.extract import Recipe
+from ..features.folders import list_photos
+from ..features.inputs import input_kind
 from ..features.photos import Photo
 from ..models import hd
-from ..models.candidates import Candidates
 from ..models.hd.subject import subject_boxes
 from ..store.catalogue import Dataset, FeatureSettings, Model, listed
 from ..store.tables import Location, Store
-from .candidates import fresh_chunk
 from .enrolled_models import check_model_name, empty_model, only_hd, revise
-from .enrolments import PHOTO, Enrolments, enrolments_of, stored_marks
+from .enrolment_looks import look_at
+from .enrolments import Enrolments, stored_marks
 from .find import Match, read_as_photo, searched_dataset, settings_for_photos
 from .scorers import enrolled_name
 from .settings import choose_settings, recipe_of
@@ -67,12 +67,13 @@ def enroll(
     Bad input raises `AffordexError`, and the model stays as it was.
     """
     started, target = time.perf_counter(), Store.at(store)
-    tool, purposes = task_name(tool), [task_name(purpose) for purpose in purposes]
-    photos = [photos] if isinstance(photos, str | Path | Photo) else list(photos)
-    drawn = _boxes_by_photo(boxes, len(photos))
+    tool = task_name(tool)
+    purposes = [task_name(purpose) for purpose in ([purposes] if isinstance(purposes, str) else purposes)]
     datasets = listed(target, Dataset)
     like = datasets[dataset] if dataset else datasets.get(searched_dataset(datasets))
     depth = depth or bool(features and features.depth) or bool(dataset and datasets[dataset].features.depth)
+    photos = _opened_out([photos] if isinstance(photos, str | Path | Photo) else photos, depth)
+    drawn = _boxes_by_photo(boxes, len(photos))
     name = model or enrolled_name(depth)
     check_model_name(name)
     if before := only_hd(name, listed(target, Model).get(name)):
@@ -80,20 +81,20 @@ def enroll(
     elif not features:
         features = choose_settings(encoders=encoders) if encoders else settings_for_photos(target, name, like)
         features = replace(features, depth=depth)
-    paths = [None if isinstance(photo, Photo) else Path(photo).expanduser().resolve() for photo in photos]
+    paths = [photo if isinstance(photo, Path) else None for photo in photos]
 
     def read(number: int) -> Photo:
-        photo, path = photos[number], paths[number]
-        return photo if isinstance(photo, Photo) else read_as_photo(Path(str(path)), features.depth)
+        photo = photos[number]
+        return photo if isinstance(photo, Photo) else read_as_photo(Path(photo), features.depth)
 
     recipe, numbers = recipe_of(features), range(len(photos))
     if drawn:
         drawn = [_inside(drawn[number], read(number).size, paths[number] or "the frame") for number in numbers]
-    looks = [_look(read(number), paths[number], drawn and drawn[number], recipe) for number in numbers]
+    looks = [look_at(read(number), paths[number], drawn[number] if drawn else None, recipe) for number in numbers]
     if not drawn:
         names = [str(path or f"frame {number + 1}") for number, path in enumerate(paths)]
         chosen = subject_boxes([look.seen for look in looks], names, tool, recipe.encoders)
-        looks = [replace(look, drawn=_only(look.seen, box)) for look, box in zip(looks, chosen, strict=True)]
+        looks = [look.taking(box) for look, box in zip(looks, chosen, strict=True)]
     rows = Enrolments.of([look.rows(features, tool) for look in looks])
     rows.commit(target)
 
@@ -141,42 +142,6 @@ def remove_tool(tool: str, *, model: str | None = None, store: Location = None, 
     return after.tasks if after else ()
 
 
-@dataclass(frozen=True)
-class Look:
-    """All that enrolment needs of one photo, so that its pixels can go."""
-
-    photo: pl.DataFrame
-    seen: Candidates
-    drawn: Candidates
-
-    def rows(self, features: FeatureSettings, tool: str) -> Enrolments:
-        marks = [(box, tool) for box in range(len(self.drawn))]
-        return enrolments_of(features, self.photo, self.seen, self.drawn, marks, [()])
-
-    def matches(self, tool: str) -> list[Match]:
-        return [Match(self.photo["path"][0] or "", None, 0, *box, 1.0, tool) for box in self.drawn.boxes.tolist()]
-
-
-def _look(photo: Photo, path: Path | None, boxes: np.ndarray | None, recipe: Recipe) -> Look:
-    seen = fresh_chunk([photo], recipe).candidates
-    row = (photo.image_id, path and path.name, path and str(path), *photo.size)
-    described = pl.DataFrame([row], schema=PHOTO, orient="row")
-    if not isinstance(boxes, np.ndarray):
-        return Look(described, seen, seen)
-    embedded = {encoder.id: encoder.embed([photo], [boxes], recipe.exact) for encoder in recipe.encoders}
-    return Look(described, seen, _drawn(seen, boxes, embedded))
-
-
-def _only(seen: Candidates, box: int) -> Candidates:
-    rows = slice(box, box + 1)
-    return _drawn(seen, seen.boxes[rows], {encoder: all_[rows] for encoder, all_ in seen.embeddings.items()})
-
-
-def _drawn(seen: Candidates, boxes: np.ndarray, embedded: dict) -> Candidates:
-    classes, confidence = np.zeros(len(boxes), np.intp), np.ones(len(boxes), np.float32)
-    return Candidates(np.array([len(boxes)]), seen.sizes, boxes, classes, ("",), confidence, False, embedded)
-
-
 def _kept_features(name: str, model: Model, depth: bool, encoders: Sequence[str]) -> FeatureSettings:
     assert model.features
     if depth and not model.features.depth:
@@ -185,6 +150,19 @@ def _kept_features(name: str, model: Model, depth: bool, encoders: Sequence[str]
         kept = ", ".join(encoder.name for encoder in model.features.encoders)
         raise AffordexError(f"The model {name} keeps its encoders: {kept}. Leave --encoder out, or name a new model.")
     return model.features
+
+
+def _opened_out(photos: Sequence[str | Path | Photo], depth: bool) -> list[Path | Photo]:
+    """Frames, and the absolute paths of files, with each folder's photos in its place."""
+    opened: list[Path | Photo] = []
+    for photo in photos:
+        if isinstance(photo, Photo):
+            opened.append(photo)
+        elif (path := Path(photo).expanduser().resolve()).is_dir():
+            opened += sorted(Path(file.path) for file in list_photos(path, input_kind(depth).suffixes))
+        else:
+            opened.append(path)
+    return opened
 
 
 def _boxes_by_photo(boxes: Sequence[Box] | None, photos: int) -> list[np.ndarray] | None:

@@ -12,7 +12,7 @@ from ..terminal import counted, say, show_table
 
 def enroll(
     tool: Annotated[str, Option(metavar="TEXT", help="The tool's name. Any text will do, a part number too.")],
-    photos: Annotated[list[Path] | None, Argument(help="Photos of the tool, or folders of them.")] = None,
+    photos: Annotated[list[Path] | None, Argument(help="Photos of the tool, or a folder of them.")] = None,
     purpose: Annotated[list[str] | None, Option(metavar="TEXT", help="What it is for. May be repeated.")] = None,
     box: Annotated[
         list[str] | None,
@@ -57,11 +57,8 @@ def enroll(
         depth=depth,
         encoders=encoder or (),
     )
-    taken = [
-        (match.path, f"{match.x:.0f},{match.y:.0f},{match.w:.0f},{match.h:.0f}", match.reason)
-        for match in summary.taken
-    ]
-    show_table(["photo", "box taken (x,y,w,h)", "reason"], taken)
+    taken = [(match.path, f"{match.x:.0f},{match.y:.0f},{match.w:.0f},{match.h:.0f}") for match in summary.taken]
+    show_table(["photo", "box taken (x,y,w,h)"], taken)
     say(
         f"Enrolled {summary.tool!r} in the model {summary.model}: {counted(summary.added, 'new example')}, "
         f"{summary.examples} in all, in {summary.seconds:.1f} s. It knows {counted(len(summary.tools), 'tool')}."
