@@ -11,8 +11,8 @@ from deltalake import DeltaTable
 from ..domain.errors import AffordexError
 from .commits import commit, tries
 from .faults import damaged, writing
-from .parts import is_whole, merges
-from .schemas import Table
+from .parts import WRITTEN_AT, is_whole, merges
+from .schemas import TIME, Table
 
 if TYPE_CHECKING:
     from .tables import Store
@@ -40,9 +40,15 @@ def merge(store: "Store", table: Table, thorough: bool) -> bool:
 def delete(store: "Store", table: Table, doomed: pl.Expr) -> None:
     """Takes rows out of the table. Their files stay on disk until `free`."""
     doomed = doomed.fill_null(False)
+
+    def spared(rows: pl.DataFrame) -> pl.DataFrame:
+        # Another Delta writer may have left the column out.
+        timed = rows if WRITTEN_AT in rows else rows.with_columns(pl.lit(None, TIME).alias(WRITTEN_AT))
+        return timed.filter(~doomed).select(rows.columns)
+
     for _ in tries(table):
         holding = store.scan(table, file_column="file", timed=True).filter(doomed).select("file").unique().collect()
-        if all(rewrite(store, table, [file], lambda rows: rows.filter(~doomed)) for file in holding["file"]):
+        if all(rewrite(store, table, [file], spared) for file in holding["file"]):
             return
 
 
