@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import threading
-import time
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from ..domain.errors import AffordexError
+from ..domain.places import located
 from ..features.inputs import input_kind
 from ..features.photos import BadPhoto
 from ..features.previews import read_preview
@@ -22,8 +22,6 @@ from ..store.tables import Store
 
 SMALL, LARGE = 480, 1600
 """The longer side of a thumbnail, and of a photo that is opened."""
-TRUSTED_SECONDS = 2
-"""For so long after the store was last looked at, a photo that it listed is taken to be listed still."""
 
 Row = TypeVar("Row")
 
@@ -64,17 +62,13 @@ class Gallery:
 
     def __init__(self, store: Store) -> None:
         self.store, self._lock = store, threading.Lock()
-        self._photos, self._files, self._checked = pl.DataFrame(), None, 0.0
+        self._photos, self._stamps = pl.DataFrame(), None
 
     def photos(self) -> pl.DataFrame:
         """The rows of the query `listed_photos`, as of now."""
-        asked = time.monotonic()
         with self._lock:
-            if self._checked < asked:
-                started, files = time.monotonic(), (self.store.files(CATALOGUE), self.store.files(PHOTOS))
-                if files != self._files:
-                    self._photos, self._files = fetch(connect(self.store), "listed_photos"), files
-                self._checked = started
+            if (stamps := (self.store.stamp(CATALOGUE), self.store.stamp(PHOTOS))) != self._stamps:
+                self._photos, self._stamps = fetch(connect(self.store), "listed_photos"), stamps
             return self._photos
 
     def page(self, dataset: str, offset: int, limit: int) -> PhotoPage:
@@ -83,10 +77,7 @@ class Gallery:
 
     def by_id(self, column: str, ids: list[str]) -> dict[str, ShownPhoto]:
         """Those that are listed among some `photo_id`s or `image_id`s."""
-        wanted = pl.col(column).is_in(pl.Series(ids, dtype=pl.String).implode())
-        rows = self._photos.filter(wanted) if self._checked else self._photos
-        if not self._checked or rows[column].n_unique() < len(set(ids)) or self._aged():
-            rows = self.photos().filter(wanted)
+        rows = self.photos().filter(pl.col(column).is_in(pl.Series(ids, dtype=pl.String).implode()))
         return {getattr(photo, column): photo for photo in rows_as(ShownPhoto, rows)}
 
     def photo(self, photo_id: str) -> ShownPhoto:
@@ -119,14 +110,12 @@ class Gallery:
         raise _gone(files[-1][0])
 
     def _files_of(self, image_id: str) -> list[tuple[Path, bool]]:
-        if not self.by_id("image_id", [image_id]):
+        rows = self.photos().filter(image_id=image_id).select("path", "depth").rows()
+        if not rows:
             raise NoSuchPhoto("The store lists no such photo.")
-        rows = self._photos.filter(image_id=image_id).select("path", "depth").unique(maintain_order=True).rows()
+        files = [(located(path), depth) for path, depth in dict.fromkeys(rows)]
         kept = kept_photo(self.store, image_id)
-        return [*((kept, depth) for _, depth in rows[:1] if kept), *((Path(path), depth) for path, depth in rows)]
-
-    def _aged(self) -> bool:
-        return time.monotonic() - self._checked > TRUSTED_SECONDS
+        return [(kept, files[0][1]), *files] if kept else files
 
 
 def data_url(jpeg: bytes) -> str:

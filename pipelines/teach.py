@@ -1,6 +1,5 @@
 """Teaches a tool from one box, and keeps the photo in the store."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
@@ -8,7 +7,7 @@ from ..domain.errors import AffordexError
 from ..domain.tasks import task_name
 from ..features.photos import identify
 from ..queries.connection import connect, fetch
-from ..store.photo_files import keep_photo, kept_photo
+from ..store.photo_files import KEPT, keep_photo, kept_photo
 from ..store.tables import Store
 from .enroll import enroll
 from .gallery import Box, Gallery, ShownPhoto, row_as
@@ -77,6 +76,6 @@ def _teach(store: Store, image_id: str, name: str, content: bytes, dataset: str 
         )
     except AffordexError as error:
         if not was_kept:
-            shutil.rmtree(path.parent, ignore_errors=True)
+            store.remove(f"{KEPT}/{image_id}")
         raise AffordexError(str(error).replace(str(path), name)) from None
     return Taught(done.model, done.tool, done.purposes, done.examples)

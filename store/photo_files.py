@@ -12,7 +12,8 @@ LONGEST_NAME = 60
 
 
 def kept_photo(store: Store, image_id: str) -> Path | None:
-    return next((store.root / KEPT / image_id).glob("[!.]*"), None)
+    names = (name for name in store.stored(f"{KEPT}/{image_id}") if "/." not in name)
+    return next((store.root / name for name in names), None)
 
 
 def keep_photo(store: Store, image_id: str, name: str, content: bytes) -> Path:
@@ -32,7 +33,7 @@ def keep_photo(store: Store, image_id: str, name: str, content: bytes) -> Path:
 
 
 def thumbnail_path(store: Store, image_id: str, side: int) -> Path:
-    return store.root / THUMBNAILS / f"{image_id}-{side}.jpg"
+    return store.derived / Path(THUMBNAILS).name / f"{image_id}-{side}.jpg"
 
 
 def write_whole(path: Path, content: bytes) -> None:
