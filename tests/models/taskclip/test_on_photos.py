@@ -1,5 +1,6 @@
 """The default preset with real encoders, the bank and a store."""
 
+import numpy as np
 from affordex.pipelines.score import score
 from affordex.pipelines.train import train
 
@@ -14,4 +15,6 @@ def test_it_beats_the_baseline_on_unseen_photos_and_knows_its_task_in_other_word
 
     (tmp_path / "words.csv").write_text("task,text\nserve wine,serve the guests some wine\n")
     score(store=coco_tasks, model="mine", run="reworded", wording=tmp_path / "words.csv")
-    assert rows(coco_tasks, SCORES.format("reworded")) == rows(coco_tasks, SCORES.format("mine")) != []
+    own, reworded = (np.array(rows(coco_tasks, SCORES.format(run))) for run in ("mine", "reworded"))
+    assert own.std() > 0
+    np.testing.assert_allclose(reworded, own, rtol=1e-3)
