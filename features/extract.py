@@ -118,17 +118,27 @@ def _chosen(proposals: pl.DataFrame, recipe: Recipe) -> pl.DataFrame:
 
 def _embed(encoder: Encoder, photos: dict[str, Photo], wanted: pl.DataFrame, exact: bool) -> pl.DataFrame:
     parts = wanted.partition_by("image_id")
-    boxes = [part.select(COORDINATES).to_numpy().astype(np.float32) for part in parts]
-    embedded = encoder.embed([photos[part["image_id"][0]] for part in parts], boxes, exact)
+    wanted, variant = pl.concat(parts), encoder.load(exact)
+    starts = np.cumsum([0, *map(len, parts[:-1])])
+    boxes = np.split(wanted.select(COORDINATES).to_numpy().astype(np.float32), starts[1:])
+    embedded = encoder.embed([photos[image_id] for image_id in wanted["image_id"].gather(starts)], boxes, exact)
     # Values on float16's grid halve in Parquet, and move a cosine by less than 1e-6.
     vectors = embedded.vectors.astype(np.float16).astype(np.float32)
-    return pl.concat(parts).select(
+    return wanted.select(
         pl.lit(encoder.id).alias("encoder"),
         "image_id",
         "box_id",
-        variant=pl.lit(encoder.load(exact)),
+        variant=pl.lit(variant),
         vector=pl.Series(vectors),
         scale=pl.Series(embedded.scale, dtype=pl.Float32),
         shift=pl.Series(embedded.shift, dtype=pl.Float32),
-        bits=pl.Series([row.tobytes() for row in hypervectors.encode(vectors)]),
+        bits=pl.Series([row.tobytes() for row in _bits(vectors, variant)]),
     )
+
+
+def _bits(vectors: np.ndarray, variant: str) -> np.ndarray:
+    if not variant.startswith("cuda"):
+        return hypervectors.encode(vectors)
+    from .networks.cuda import encode
+
+    return encode(vectors, "cuda")

@@ -4,11 +4,12 @@ import functools
 import importlib
 import json
 import logging
+import os
+import queue
 import shutil
 import subprocess
 import sys
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,14 +19,19 @@ import numpy as np
 from ..domain.errors import AffordexError
 from ..domain.ids import fingerprint
 from .cache import cached_folder
+from .threads import cores, in_threads
 
 if TYPE_CHECKING:
     from .networks.graph import Graph
+    from .views import View
 
 log = logging.getLogger(__name__)
 
 # Raise this when a graph in `networks` changes, so that cached conversions are made again.
 GRAPH_REVISION = 1
+BATCH = 32
+THREADS_A_STREAM = 4
+MOST_STREAMS = 16
 
 Infer = Callable[[np.ndarray], list[np.ndarray]]
 """One input array to float32 outputs."""
@@ -55,6 +61,23 @@ class Runner:
     """The runtime and precision, or `exact`."""
     notes: dict
     """What the graph's builder said of its input."""
+    batch: int = BATCH
+    threads: int = 1
+    """How many threads may cut pixels and call `run` side by side."""
+    on_device: Callable[[Iterable["View"]], list[np.ndarray]] | None = None
+
+    def see(self, views: Iterable["View"]) -> list[np.ndarray]:
+        """The outputs, with a row for each of one or more views. Neighbours of one size share batches."""
+        from .views import batched
+
+        if self.on_device:
+            return self.on_device(views)
+
+        def cut_and_run(batch: list["View"]) -> list[np.ndarray]:
+            return self.run(np.stack([view.pixels() for view in batch]))
+
+        outputs = in_threads(cut_and_run, batched(views, lambda _: self.batch), self.threads)
+        return [np.concatenate(parts) for parts in zip(*outputs, strict=True)]
 
 
 @functools.cache
@@ -62,18 +85,28 @@ def has_cuda() -> bool:
     # Looking for the driver first spares machines without one the import of torch.
     if not shutil.which("nvidia-smi") and not Path("/dev/nvidiactl").exists():
         return False
-    import torch
+    from .networks.cuda import is_usable
 
-    return torch.cuda.is_available()
+    return is_usable()
+
+
+def cpu_streams() -> int:
+    """How many inputs run side by side. One input gains little from more than a few threads."""
+    return min(max(cores() // THREADS_A_STREAM, 1), MOST_STREAMS)
 
 
 @functools.cache
 def image_runner(network: Network, exact: bool) -> Runner:
     """The runner for a network that takes pixels. It is loaded once a process."""
-    if exact or has_cuda():
-        from .networks.eager import eager_runner
+    if exact:
+        from .networks.eager import exact_runner
 
-        return eager_runner(network.graph(), "cuda" if has_cuda() else "cpu", exact)
+        return exact_runner(network.graph(), "cuda" if has_cuda() else "cpu")
+    if has_cuda():
+        from .networks.cuda import half_runner
+
+        if runner := half_runner(network.graph(), "cuda"):
+            return runner
     return _compiled_runner(network, full_precision=False)
 
 
@@ -94,7 +127,17 @@ def _int8_kind() -> str:
     """The kind of 8-bit graph that is fast on this processor, if any."""
     from numpy._core._multiarray_umath import __cpu_features__ as has  # pyright: ignore[reportMissingImports]
 
-    return "vnni" if has.get("AVX512VNNI") else "avx2" if has.get("AVX2") else ""
+    if not has.get("AVX2") or _cap() in ("SSE41", "AVX"):
+        return ""
+    # NumPy does not know AVX-VNNI, which laptops have without AVX-512.
+    flags = Path("/proc/cpuinfo")
+    vnni = has.get("AVX512VNNI") or (flags.exists() and "avx_vnni" in flags.read_text().split())
+    return "vnni" if vnni and _cap() not in ("AVX2", "AVX512_CORE") else "avx2"
+
+
+def _cap() -> str:
+    """The instruction set that OpenVINO's kernels are held to. Its list of capabilities ignores this."""
+    return os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper()
 
 
 def _convert(network: Network, folder: Path, int8: str) -> None:
@@ -112,19 +155,32 @@ def _compiled_runner(network: Network, full_precision: bool) -> Runner:
 
     folder = converted(network)
     core = openvino.Core()
-    fast = not full_precision and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    capped = _cap() in ("SSE41", "AVX", "AVX2", "AVX2_VNNI", "AVX2_VNNI_2", "AVX512_CORE", "AVX512_CORE_VNNI")
+    fast = not (full_precision or capped) and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
     precision = "bf16" if fast else "f32"
-    model = core.compile_model(folder / "model.xml", "CPU", {"INFERENCE_PRECISION_HINT": precision})
-    request, lock = model.create_infer_request(), threading.Lock()
-    batch = model.input().get_partial_shape()[0]
+    # Crops come in many small batches, which keep even two cores busier apart than together.
+    streams = 1 if full_precision else max(cpu_streams(), min(cores(), 2) if network.int8 else 1)
+    # A pinned thread cannot leave a core that other work has taken.
+    settings = {"INFERENCE_PRECISION_HINT": precision, "ENABLE_CPU_PINNING": False}
+    if streams > 1:
+        settings |= {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": streams}
+    model = core.compile_model(folder / "model.xml", "CPU", settings)
+    idle = queue.SimpleQueue()
+    for _ in range(streams):
+        idle.put(model.create_infer_request())
 
     def infer(inputs: np.ndarray) -> list[np.ndarray]:
-        with lock:
+        request = idle.get()
+        try:
             return list(request.infer(inputs).to_tuple())
+        finally:
+            idle.put(request)
 
-    run = _in_batches_of(batch.get_length(), infer) if batch.is_static else infer
+    rows = model.input().get_partial_shape()[0]
+    run, batch = (_in_batches_of(rows.get_length(), infer), rows.get_length()) if rows.is_static else (infer, BATCH)
     variant = "int8" if network.int8 and _int8_kind() else precision
-    return Runner(run, f"openvino-{variant}", json.loads((folder / "notes.json").read_text()))
+    # The thread more than there are streams cuts the next pixels meanwhile.
+    return Runner(run, f"openvino-{variant}", json.loads((folder / "notes.json").read_text()), batch, streams + 1)
 
 
 def _in_batches_of(size: int, infer: Infer) -> Infer:

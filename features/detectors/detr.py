@@ -9,10 +9,13 @@ from PIL import Image
 from ...domain.boxes import from_centres
 from ..photos import Photo
 from ..runtime import Network, Runner, image_runner
+from ..views import View, whole
 from .base import Detections
 
 WEIGHTS = "facebook/detr-resnet-50"
 NETWORK = Network("detr:vision", WEIGHTS, WEIGHTS)
+# On a GPU, sides are rounded to the stride of the network, so that photos of nearly one shape share a batch.
+STRIDE = 32
 
 
 @dataclass(frozen=True)
@@ -26,19 +29,25 @@ class Detr:
 
     def detect(self, photos: Sequence[Photo], exact: bool) -> list[Detections]:
         runner = image_runner(NETWORK, exact)
-        return [_detect(runner, photo, exact) for photo in photos]
+        if exact:
+            from ..networks.hub import library_pixels
+
+            outputs = (runner.run(library_pixels(WEIGHTS, photo.image)[None]) for photo in photos)
+            return [_found(runner, photo, a[0], b[0]) for photo, (a, b) in zip(photos, outputs, strict=True)]
+        views = sorted((_view(runner, photo) for photo in photos), key=lambda view: view.size)
+        outputs = zip(views, *runner.see(views), strict=True) if views else ()
+        found = {view.photo: _found(runner, view.photo, chances, centres) for view, chances, centres in outputs}
+        return [found[photo] for photo in photos]
 
 
-def _detect(runner: Runner, photo: Photo, exact: bool) -> Detections:
-    if exact:
-        from ..networks.hub import library_pixels
+def _view(runner: Runner, photo: Photo) -> View:
+    zoom = min(runner.notes["shortest_edge"] / min(photo.size), runner.notes["longest_edge"] / max(photo.size))
+    step = STRIDE if runner.on_device else 1
+    width, height = (max(round(int(side * zoom + 1e-6) / step) * step, STRIDE) for side in photo.size)
+    return whole(photo, (width, height), Image.Resampling.BILINEAR)
 
-        pixels = library_pixels(WEIGHTS, photo.image)
-    else:
-        zoom = min(runner.notes["shortest_edge"] / min(photo.size), runner.notes["longest_edge"] / max(photo.size))
-        width, height = (max(int(side * zoom + 1e-6), 32) for side in photo.size)
-        pixels = photo.resized(width, height, Image.Resampling.BILINEAR)
-    chances, centres = (output[0] for output in runner.run(pixels[None]))
+
+def _found(runner: Runner, photo: Photo, chances: np.ndarray, centres: np.ndarray) -> Detections:
     # The last class is "no object".
     best = chances[:, :-1].argmax(1)
     boxes = from_centres(centres) * np.tile(np.float32(photo.size), 2)

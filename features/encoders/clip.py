@@ -8,12 +8,11 @@ from PIL import Image
 
 from ..crops import crop, square_around
 from ..photos import Photo
-from ..runtime import Network, image_runner
+from ..runtime import BATCH, Network, image_runner
 from ..texts import embed_texts
+from ..views import View
 from .base import Embeddings
 from .clip_names import DEFAULT_CLIP
-
-BATCH = 32
 
 
 @dataclass(frozen=True)
@@ -27,8 +26,8 @@ class Clip:
 
     def embed(self, photos: Sequence[Photo], boxes: Sequence[np.ndarray], exact: bool) -> Embeddings:
         runner = image_runner(self._network("vision"), exact)
-        batches = crop_batches(photos, boxes, runner.notes["side"], runner.notes.get("bilinear", False))
-        vectors = np.concatenate([runner.run(pixels)[0] for pixels in batches])
+        resample = Image.Resampling.BILINEAR if runner.notes.get("bilinear") else Image.Resampling.BICUBIC
+        [vectors] = runner.see(crop_views(photos, boxes, runner.notes["side"], resample))
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         scale = np.full(len(vectors), runner.notes["scale"], np.float32)
         return Embeddings(vectors, scale, np.full_like(scale, runner.notes.get("shift", 0)))
@@ -40,16 +39,18 @@ class Clip:
         return Network(f"clip:{tower}", self.name, self.id, int8=tower == "vision" and self.id == DEFAULT_CLIP)
 
 
-def crop_batches(
-    photos: Sequence[Photo], boxes: Sequence[np.ndarray], side: int, bilinear: bool = False
-) -> Iterator[np.ndarray]:
-    """The crops of each photo's boxes in turn, as arrays of up to `BATCH` x side x side x 3 bytes."""
+def crop_views(
+    photos: Sequence[Photo], boxes: Sequence[np.ndarray], side: int, resample: Image.Resampling
+) -> Iterator[View]:
+    """The squares around each photo's boxes in turn."""
+    for photo, its_boxes in zip(photos, boxes, strict=True):
+        width, height = photo.size
+        for box in its_boxes:
+            yield View(photo, square_around(box, width, height), (side, side), resample)
 
-    def cut(photo: Photo, box: np.ndarray) -> np.ndarray:
-        if bilinear:
-            return photo.cut(square_around(box, *photo.size), side, side, Image.Resampling.BILINEAR)
-        return crop(photo, box, side)
 
+def crop_batches(photos: Sequence[Photo], boxes: Sequence[np.ndarray], side: int) -> Iterator[np.ndarray]:
+    """The crops as arrays of up to `BATCH` x side x side x 3 bytes."""
     wanted = [(photo, box) for photo, its_boxes in zip(photos, boxes, strict=True) for box in its_boxes]
     for start in range(0, len(wanted), BATCH):
-        yield np.stack([cut(photo, box) for photo, box in wanted[start : start + BATCH]])
+        yield np.stack([crop(photo, box, side) for photo, box in wanted[start : start + BATCH]])

@@ -1,17 +1,26 @@
-"""Runs a graph in torch: on CUDA in half precision, or exactly."""
+"""Runs a graph in torch and float32, as its library does."""
 
 import numpy as np
 import torch
 
+from ...domain.errors import AffordexError
 from ..runtime import Runner
+from .cuda import USE_THE_CPU
 from .graph import Graph
 
 
-def eager_runner(graph: Graph, device: str, exact: bool) -> Runner:
-    module = graph.module.eval().to(device)
+def exact_runner(graph: Graph, device: str) -> Runner:
+    module = graph.module.eval()
+    try:
+        module.to(device)
+    except torch.OutOfMemoryError:
+        return exact_runner(graph, "cpu")
 
     def run(inputs: np.ndarray) -> list[np.ndarray]:
-        with torch.inference_mode(), torch.autocast(device, torch.float16, enabled=not exact):
-            return [output.float().cpu().numpy() for output in module(torch.tensor(inputs, device=device))]
+        try:
+            with torch.inference_mode():
+                return [output.cpu().numpy() for output in module(torch.tensor(inputs, device=device))]
+        except torch.OutOfMemoryError:
+            raise AffordexError(f"The GPU has too little free memory for --exact. {USE_THE_CPU}") from None
 
-    return Runner(run, "exact" if exact else f"{device}-f16", graph.notes)
+    return Runner(run, "exact", graph.notes)

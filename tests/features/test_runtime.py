@@ -1,0 +1,44 @@
+import threading
+
+import numpy as np
+import pytest
+from affordex.features import runtime
+from affordex.features.encoders import encoder_named
+from affordex.features.pace import Pace
+from affordex.features.photos import photo_from_array, read_photo
+from affordex.features.threads import in_threads
+from numpy._core._multiarray_umath import __cpu_features__
+
+
+def test_threads_work_side_by_side_keep_the_order_and_take_no_more_than_they_need():
+    together, items = threading.Barrier(3, timeout=60), iter(range(9))
+
+    def square(number):
+        together.wait()
+        return number * number
+
+    results = in_threads(square, items, 3)
+    assert next(results) == 0
+    assert items.__length_hint__() == 6
+    assert list(results) == [number * number for number in range(1, 9)]
+
+
+def test_a_group_ends_at_its_pixels_or_its_photos_and_skips_what_failed():
+    small, large = (photo_from_array(np.zeros((side, side, 3), np.uint8)) for side in (2, 10))
+    decoded, pace = iter([small, None, large, small, small, small, small]), Pace(1, pixels=100, photos=3)
+    assert [pace.next_group(decoded) for _ in range(4)] == [[small, large], [small] * 3, [small], []]
+
+
+@pytest.mark.skipif(runtime.has_cuda(), reason="a GPU rounds by the size of the batch")
+def test_a_vector_is_the_same_whatever_shares_its_batches_and_streams(samples):
+    photo, encoder = read_photo(samples / "coffee.png"), encoder_named("clip")
+    boxes = np.random.default_rng(0).uniform(10, 200, (19, 4)).astype(np.float32)
+    together = encoder.embed([photo], [boxes], False).vectors
+    assert (encoder.embed([photo], [boxes[::-6]], False).vectors == together[::-6]).all()
+
+
+@pytest.mark.skipif(not __cpu_features__.get("AVX2"), reason="needs AVX2")
+@pytest.mark.parametrize(("cap", "kind"), [("avx2", "avx2"), ("AVX512_CORE", "avx2"), ("SSE41", "")])
+def test_eight_bits_follow_the_cap_on_the_instruction_set(monkeypatch, cap, kind):
+    monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", cap)
+    assert runtime._int8_kind() == kind
