@@ -10,7 +10,9 @@ from ..domain.places import fetched
 from ..features.extract import Known, extract
 from ..features.hypervectors import packed_projection
 from ..features.inputs import InputKind, input_kind
+from ..features.pace import pace_of
 from ..features.photos import BadPhoto, Photo
+from ..features.threads import in_threads
 from ..queries.connection import connect, fetch
 from ..store.catalogue import FeatureSettings
 from ..store.schemas import EMBEDDINGS, PROJECTIONS, PROPOSALS
@@ -19,8 +21,6 @@ from .settings import recipe_of
 
 BATCH_PHOTOS = 32
 PLANNED_PHOTOS = 4096
-# Decoded photos wait in memory until they add up to this.
-PIXELS_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def plan_batches(store: Store, dataset: str, settings: FeatureSettings, unbuilt:
         proposals = store.scan(PROPOSALS).filter(here, detector=settings.detector_id).collect()
         embedded = store.scan(EMBEDDINGS).filter(here).select("encoder", "image_id", "box_id", "variant").collect()
         drawn = fetch(connect(store), "true_boxes", dataset=dataset, wanted=planned.select("image_id"))
-        for batch in planned.iter_slices(BATCH_PHOTOS):
+        for batch in planned.iter_slices(BATCH_PHOTOS * pace_of(settings.detector, settings.exact).batches_a_commit):
             here = pl.col("image_id").is_in(batch["image_id"].implode())
             yield Batch(
                 settings, dict(batch.iter_rows()), *(rows.filter(here) for rows in (proposals, drawn, embedded))
@@ -97,22 +97,12 @@ def _mark_redone(rows: pl.DataFrame, stored: pl.DataFrame, key: list[str]) -> pl
 
 def _decoded(batch: Batch, built: Built) -> Iterator[list[Photo]]:
     """Groups of photos, each decoded while the one before it is in the models."""
-    waiting = iter(batch.paths.items())
-
-    def next_group() -> list[Photo]:
-        group, pixels = [], 0
-        for image_id, paths in waiting:
-            if photo := _read(input_kind(batch.settings.depth), image_id, paths, built):
-                group.append(photo)
-                pixels += photo.image.width * photo.image.height
-            if pixels >= PIXELS_AT_ONCE:
-                break
-        return group
-
+    pace, kind = pace_of(batch.settings.detector, batch.settings.exact), input_kind(batch.settings.depth)
+    decoded = in_threads(lambda image: _read(kind, *image, built), batch.paths.items(), pace.readers)
     with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next_group)
+        coming = reader.submit(pace.next_group, decoded)
         while group := coming.result():
-            coming = reader.submit(next_group)
+            coming = reader.submit(pace.next_group, decoded)
             yield group
 
 
