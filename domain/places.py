@@ -4,6 +4,8 @@ import contextlib
 import os
 from pathlib import Path
 
+from .errors import UsageError
+
 S3 = "s3:/"
 
 
@@ -36,3 +38,8 @@ def fetched(place: str | Path) -> Path:
         with contextlib.suppress(OSError):
             path.read_bytes()
     return path
+
+
+def require_local(place: str | Path) -> None:
+    if is_remote(place):
+        raise UsageError(f"Only photos and stores can be on S3. Give a path on this machine for {located(place)}.")

@@ -1,7 +1,6 @@
 """An object or a folder in an S3 bucket, as a `Path`."""
 
 import errno
-import fnmatch
 import io
 import os
 import stat
@@ -93,9 +92,6 @@ class S3Path(PosixPath):
             folders = (folder["Prefix"] for folder in page.get("CommonPrefixes", ()))
             keys = (*folders, *(found["Key"] for found in page.get("Contents", ())))
             yield from (self / PurePosixPath(key).name for key in keys if key != self._prefix)
-
-    def glob(self, pattern: Any, **_: Any) -> Any:
-        return (path for path in self.iterdir() if fnmatch.fnmatchcase(path.name, pattern))
 
     def replace(self, target: Any) -> Self:
         request("copy_object", target.bucket, Key=target.key, CopySource={"Bucket": self.bucket, "Key": self.key})

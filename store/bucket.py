@@ -21,7 +21,7 @@ _newest: dict[Path, str] = {}
 
 @dataclass(frozen=True)
 class Bucket:
-    """As `Disk`."""
+    """As `Disk`. What is derived lies in this machine's cache."""
 
     root: S3Path
 
@@ -66,11 +66,14 @@ class Bucket:
         return None
 
     def sizes(self, folder: str) -> dict[str, int]:
+        if _is_derived(folder):
+            return self._cache.sizes(folder)
         return {f"{folder}/{found.name}": found.size for found in (self.root / folder).objects()}
 
     def remove(self, name: str) -> None:
-        if name.startswith(f"{DERIVED}/"):
+        if _is_derived(name):
             self._cache.remove(name)
+            return
         for file in self.sizes(name) or [name]:
             (self.root / file).unlink()
 
@@ -80,3 +83,7 @@ class Bucket:
     @property
     def _cache(self) -> Disk:
         return Disk(cache_root() / "stores" / fingerprint(str(self.root)))
+
+
+def _is_derived(name: str) -> bool:
+    return name.partition("/")[0] == DERIVED

@@ -16,6 +16,7 @@ from prefect.futures import PrefectFuture
 from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect_ray.context import remote_options
 from prefect_ray.task_runners import RayTaskRunner
+from ray import cloudpickle
 from ray.exceptions import RayError
 
 from ...domain.errors import AffordexError
@@ -53,7 +54,7 @@ class RayStages(TaskStages):
 
     def map(self, name: str, stage: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[Result]:
         try:
-            yield from super().map(name, functools.partial(_run_shared, ray.put(stage)), batches)
+            yield from super().map(name, functools.partial(_run_packed, cloudpickle.dumps(stage)), batches)
         except RayError as error:
             cause = str(error).strip().splitlines()[-1]
             raise AffordexError(
@@ -115,11 +116,11 @@ def _share() -> Share:
     return share_of(node["Resources"] for node in ray.nodes() if node["Alive"])
 
 
-def _run_shared(stage: Any, batch: object) -> Any:
-    return _fetched(stage)(batch)
+def _run_packed(stage: bytes, batch: object) -> Any:
+    return _unpacked(stage)(batch)
 
 
 @functools.lru_cache(1)
-def _fetched(stage: Any) -> Callable[[Any], Any]:
+def _unpacked(stage: bytes) -> Callable[[Any], Any]:
     """A worker unpacks a stage, with any scorer in it, once."""
-    return ray.get(stage)
+    return cloudpickle.loads(stage)
