@@ -9,8 +9,8 @@ import torch
 import torchhd
 from affordex.features.hypervectors import distance
 
-# Boxes, exemplars, bits: a frame under the default, a frame under the paper's preset, and a store under the latter.
-SHAPES = [(100, 512, 1024), (100, 25, 4096), (25_600, 25, 4096)]
+# Boxes, exemplars, bits: a frame under the default, and under the paper's preset.
+SHAPES = [(100, 512, 1024), (100, 25, 4096)]
 
 
 def kernels(a: np.ndarray, b: np.ndarray) -> dict[str, Callable[[], np.ndarray]]:

@@ -65,11 +65,11 @@ def tile_regions(photo: Photo, tile: Tile, exact: bool) -> Regions:
     """The regions of one tile, in the photo's pixels, less those that the tile's edges cut."""
     if (key := _key(tile, exact)) not in photo.memo:
         seen = _run(Photo(photo.image_id, photo.image.crop(tile)), exact)
-        near, far = np.float32(tile[:2]), np.float32(tile[2:])
-        boxes, margin = seen.boxes + np.float32([*near, 0, 0]), EDGE * (far - near)
+        near, far = np.array(tile, np.float32).reshape(2, 2)
+        boxes, margin = seen.boxes + np.pad(near, (0, 2)), EDGE * (far - near)
         cut = (boxes[:, :2] < near + margin) & (near > 0)
         cut |= (boxes[:, :2] + boxes[:, 2:] > far - margin) & (far < photo.size)
-        photo.memo[key] = replace(seen, boxes=boxes)[~cut.any(1)]
+        photo.memo[key] = replace(seen, boxes=boxes)[np.flatnonzero(~cut.any(1))]
     return photo.memo[key]
 
 
@@ -90,5 +90,5 @@ def _run(photo: Photo, exact: bool) -> Regions:
     else:
         pixels = photo.resized(runner.notes["side"], runner.notes["side"], Image.Resampling.BICUBIC)
     centres, logit, vectors, scale, shift = (output[0] for output in runner.run(pixels[None]))
-    boxes = clip(from_centres(centres) * np.tile(np.float32(photo.size), 2), *photo.size)
+    boxes = clip(from_centres(centres) * np.tile(np.array(photo.size, np.float32), 2), *photo.size)
     return Regions(boxes, np.exp(-np.logaddexp(0, -logit)), vectors, scale, shift)

@@ -35,7 +35,10 @@ class Look:
         return enrolments_of(features, self.photo, self.seen, self.drawn, marks, [()])
 
     def matches(self, tool: str) -> list[Match]:
-        return [Match(self.photo["path"][0] or "", None, 0, *box, 1.0, tool) for box in self.drawn.boxes.tolist()]
+        return [
+            Match(self.photo["path"][0] or "", None, 0, x, y, w, h, 1.0, tool)
+            for x, y, w, h in self.drawn.boxes.tolist()
+        ]
 
 
 def look_at(photo: Photo, path: Path | None, boxes: np.ndarray | None, recipe: Recipe) -> Look:

@@ -89,10 +89,13 @@ def enrolments_of(
     looked = (features.detector_id, features.max_boxes, features.min_confidence, features.exact, features.depth)
     views = [fingerprint(image_id, looked) for image_id in photos["image_id"]]
     drawn_ids, rows = box_ids(drawn.boxes, "enrolled"), []
-    boxes_in = [(int(drawn.photo[box]), tool, int(drawn_ids[box])) for box, tool in marks]
+    boxes_in: list[tuple[int, str | None, int | None]] = [
+        (int(drawn.photo[box]), tool, int(drawn_ids[box])) for box, tool in marks
+    ]
     bare = sorted(set(range(len(photos))) - {photo for photo, _, _ in boxes_in})
     described, time = photos.select(PHOTO).rows(), now()
-    for photo, tool, box_id in [*boxes_in, *((photo, None, None) for photo in bare)]:
+    boxes_in += [(photo, None, None) for photo in bare]
+    for photo, tool, box_id in boxes_in:
         identity = (tool, views[photo], box_id, sorted(judged[photo]))
         rows.append((fingerprint(*identity), *identity, *described[photo], time))
     ranks = np.arange(len(seen)) - seen.starts[seen.photo] + 1

@@ -123,9 +123,9 @@ def best_matches(scorer: Scorer, entry: TaskEntry, chunks: Iterable[Chunk], top:
                 chunk.photos.row(int(chunk.candidates.photo[index]), named=True),
                 chunk.boxes.row(index, named=True),
             )
-            place = (box[side] for side in COORDINATES)
+            x, y, w, h = (box[side] for side in COORDINATES)
             score = float(scores.score[index])
-            best.append(Match(photo["path"], photo["photo_id"], box["box_id"], *place, score, scores.reason(index)))
+            best.append(Match(photo["path"], photo["photo_id"], box["box_id"], x, y, w, h, score, scores.reason(index)))
         best = sorted(best, key=lambda match: (-match.score, match.path))[:top]
     return searched, best
 

@@ -89,7 +89,7 @@ def boxes_rank(boxes: Candidates) -> np.ndarray:
 
 def joined(encoders: Sequence[Encoder], vectors: Sequence[np.ndarray], centres: np.ndarray) -> np.ndarray:
     """One unit vector a box, in which each encoder has its share."""
-    shares = np.float32([CROP_SHARE if encoder.crops else 1 - CROP_SHARE for encoder in encoders])
+    shares = np.array([CROP_SHARE if encoder.crops else 1 - CROP_SHARE for encoder in encoders], np.float32)
     own_centres = np.split(centres, np.cumsum([own.shape[1] for own in vectors])[:-1])
     parts = [own - centre for own, centre in zip(vectors, own_centres, strict=True)]
     for part, share in zip(parts, shares / shares.sum(), strict=True):

@@ -96,9 +96,9 @@ class Vocabulary:
         wish = wish_in(entry.task)
         called = np.array([_plain(tool) in (_plain(entry.task), _plain(wish)) for tool in self.tools])
         if called.any() and entry.source != "user":
-            return Request(np.float32(called), None, False)
+            return Request(called.astype(np.float32), None, False)
         weights = dict(zip(entry.objects, entry.weights, strict=True))
-        listed = np.float32(
+        listed = np.array(
             [
                 max(weights.get(name, 0) for name in [tool, *kinds])
                 for tool, kinds in zip(self.tools, self.objects, strict=True)
@@ -109,7 +109,7 @@ class Vocabulary:
             return Request(fit, self._others(entry, len(entry.objects)), not fit.any())
         vector, action = embed_sentences([wish, action_of(wish)])
         if (mentioned := self._mentioned(wish, _is_job(vector))).any():
-            return Request(np.float32(mentioned), None, False)
+            return Request(mentioned.astype(np.float32), None, False)
         merit = self._likeness(vector, action) + ROLE * self.roles @ _role([entry])
         fit = np.exp((merit - merit.max()) / SHARPNESS)
         if merit.max() >= MADE_FOR and (_is_job(vector) or merit.max() >= SAME_WORDS):

@@ -90,7 +90,9 @@ def _contenders(
     photo: Candidates, tool: str, name: Sequence[np.ndarray] | None, encoders: Sequence[Encoder]
 ) -> Contenders:
     known, boxes, size = recognise(encoders, photo.embeddings), photo.boxes, photo.sizes[0]
-    around = [index for index in map(exactly_named, SURROUNDINGS) if index not in bank_objects(tool)]
+    around = [
+        index for index in map(exactly_named, SURROUNDINGS) if index is not None and index not in bank_objects(tool)
+    ]
     is_around = (known.chances * np.isin(known.objects, around)).max(1) >= 0.8 * known.chances.max(1)
     off_centre = np.square((boxes[:, :2] + boxes[:, 2:] / 2) / size * 2 - 1).sum(1)
     merit = (
