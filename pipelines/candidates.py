@@ -8,7 +8,6 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from ..domain.boxes import COORDINATES, WHOLE_PHOTO
-from ..features.encoders import Embeddings
 from ..features.extract import Recipe, extract
 from ..features.photos import Photo
 from ..models.candidates import Candidates
@@ -16,6 +15,7 @@ from ..queries.connection import fetch
 from ..store.catalogue import FeatureSettings
 from ..store.schemas import EMBEDDINGS
 from ..store.tables import Store
+from .enrolments import embeddings_in
 from .scorers import declared_name
 
 CHUNK_PHOTOS = 256
@@ -99,7 +99,7 @@ def assemble(
         complete = ~pl.col("photo_id").is_in(pl.concat(lacking)["photo_id"].implode())
         return assemble(photos.filter(complete), boxes.filter(complete), embedded, whole, detected)
 
-    tables = {encoder: _embeddings(rows) for encoder, rows in embedded.items()}
+    tables = {encoder: embeddings_in(rows) for encoder, rows in embedded.items()}
     counts = photos.select("photo_id").join(boxes.group_by("photo_id").len(), "photo_id", "left", maintain_order="left")
     classes = boxes["class"].fill_null("")
     names = classes.unique().sort()
@@ -129,8 +129,3 @@ def _rows(keys: pl.DataFrame, embedded: pl.DataFrame) -> pl.DataFrame:
     key = ["image_id", "box_id"]
     best = embedded.select(*key, "redone").with_row_index("row").sort("redone").unique(key, keep="last")
     return keys.join(best, key, "left", maintain_order="left").select("photo_id", "row")
-
-
-def _embeddings(rows: pl.DataFrame) -> Embeddings:
-    vectors = rows["vector"].explode().to_numpy().reshape(len(rows), -1) if len(rows) else np.zeros((0, 0), np.float32)
-    return Embeddings(vectors, rows["scale"].to_numpy(), rows["shift"].to_numpy())

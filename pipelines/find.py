@@ -1,4 +1,4 @@
-"""Answers one task: the boxes that suit it best, in a dataset or in one photo. It writes nothing."""
+"""Answers one task: the boxes that suit it best, in a dataset or in one photo. It changes no table."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -13,13 +13,18 @@ from ..domain.tasks import TaskEntry, task_name
 from ..features.inputs import input_kind
 from ..features.photos import BadPhoto, Photo
 from ..models.scorer import Scorer
-from ..queries.connection import connect, fetch
+from ..models.shortlist import answerable
+from ..models.zero_shot import ZeroShot
+from ..queries.connection import connect
 from ..store.catalogue import Dataset, FeatureSettings, Listed, Model, listed
+from ..store.photos import built_photos
 from ..store.tables import Location, Store
 from .candidates import Chunk, fresh_chunk, stored_chunks
+from .index import current_index
 from .knowledge import task_entries
 from .scorers import NamedScorer, enrolled_name, load_scorer
 from .settings import IMPORTED, choose_settings, recipe_of
+from .stages import PLAIN, Stages
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,7 @@ def find(
     top: int = 10,
     depth: bool = False,
     llm: str | None = None,
+    stages: Stages = PLAIN,
 ) -> Answer:
     """Searches `dataset`, or the one `photo`, which needs no store. Without either: `default`, or the only dataset."""
     task = task_name(text)
@@ -71,17 +77,24 @@ def find(
     name = dataset or searched_dataset(datasets)
     if photo:
         settings = settings_for_photos(source, model if isinstance(model, str) else None, datasets.get(name), depth)
-        scorer = load_scorer(source, model, settings)
-        chunks = [_photo_chunk(Path(photo).expanduser().resolve(), settings)]
     else:
-        settings, connection = datasets[name].features, connect(source)
-        photos = fetch(connection, "scorable", dataset=name, boxes="detected")
-        if photos.is_empty():
-            raise AffordexError(f"The dataset {name!r} has no built photos to search.")
-        scorer = load_scorer(source, model, settings)
-        chunks = stored_chunks(source, connection, name, settings, photos, "detected")
+        settings = datasets[name].features
+    scorer = load_scorer(source, model, settings)
     entry = task_entries(source, [task], keep=False, llm=llm)[task]
-    searched, matches = best_matches(scorer.scorer, entry, chunks, top)
+    if photo:
+        chunks = [_photo_chunk(Path(photo).expanduser().resolve(), settings)]
+        searched, matches = best_matches(scorer.scorer, entry, chunks, top)
+    elif isinstance(scorer.scorer, ZeroShot) and answerable(entry) and not isinstance(model, NamedScorer):
+        index = current_index(source, name, settings, stages)
+        searched, matches = (
+            int(index.live.sum()),
+            best_matches(index.scorer, entry, index.shortlist(entry, top), top)[1],
+        )
+    else:
+        chunks = stored_chunks(source, connect(source), name, settings, built_photos(source, name), "detected")
+        searched, matches = best_matches(scorer.scorer, entry, chunks, top)
+    if not searched:
+        raise AffordexError(f"The dataset {name!r} has no built photos to search.")
     return Answer(entry, scorer.name, searched, matches, settings.depth)
 
 

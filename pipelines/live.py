@@ -18,7 +18,7 @@ from ..store.tables import Location, Store
 from .candidates import Chunk, fresh_chunk
 from .enroll import Box, EnrolSummary, enroll, remove_tool
 from .find import Match, best_matches, searched_dataset, settings_for_photos
-from .model_files import _own_entries
+from .model_files import own_entries
 from .scorers import load_scorer
 from .settings import choose_settings, recipe_of
 
@@ -48,7 +48,7 @@ class Finder:
     def reload(self) -> None:
         """Takes up what other processes have enrolled, imported or said of tasks since this one loaded."""
         self._scorer = load_scorer(self._store, self._model, self.settings)
-        self._own = {entry.task: entry for entry in _own_entries(self._store)}
+        self._own = {entry.task: entry for entry in own_entries(self._store)}
 
     def see(self, pixels: np.ndarray, order: Order) -> "Frame":
         """Looks at one frame. This is the slow step: ask the result as often as you like."""

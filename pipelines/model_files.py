@@ -62,7 +62,7 @@ def export_model(name: str | None = None, out: str | Path | None = None, *, stor
     weights = source.scan(WEIGHTS).filter(model_key=model.key).collect()
     frames = (weights, rows.marks.with_columns(path=pl.lit(None, pl.String)), rows.boxes)
     parts = {table.name: _parquet(frame) for table, frame in zip(TABLES, frames, strict=True)}
-    parts[HEAD] = msgspec.json.encode(Head(FILE_FORMAT, name, model, _own_entries(source)))
+    parts[HEAD] = msgspec.json.encode(Head(FILE_FORMAT, name, model, own_entries(source)))
     parts["checksum"] = _checksum(parts)
     content = safetensors.numpy.save({key: np.frombuffer(part, np.uint8) for key, part in parts.items()})
     unfinished = path.parent / f".{path.name}.part"
@@ -91,7 +91,7 @@ def import_model(
             raise AffordexError(f"There is another model named {name!r}. Choose a name with --name, or add --replace.")
         for table, frame in zip(TABLES, frames, strict=True):
             target.append(table, frame)
-        own = {entry.task for entry in _own_entries(target)}
+        own = {entry.task for entry in own_entries(target)}
         keep_entries(target, [entry for entry in head.entries if entry.task not in own], f"model {model.key}")
         if models.publish(name, model):
             return ModelFile(name, model.scorer, model.tasks, path, path.stat().st_size)
@@ -122,7 +122,7 @@ def _as_model_file(path: Path) -> Iterator[None]:
         raise AffordexError(f"{path} is not a whole model file, as `affordex model export` writes them.") from None
 
 
-def _own_entries(store: Store) -> tuple[TaskEntry, ...]:
+def own_entries(store: Store) -> tuple[TaskEntry, ...]:
     rows = store.scan(TASK_ENTRIES).filter(pl.col("source") != "bank").sort(pl.col("source") == "user", "revision")
     latest = rows.unique("task", keep="last").sort("task").collect()
     return msgspec.convert(latest.to_dicts(), tuple[TaskEntry, ...])

@@ -1,5 +1,6 @@
 """The catalogue names datasets, label sets, runs, models and builds. It is written last and read first."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -155,7 +156,12 @@ class Listed(Generic[Entry]):
 
 
 def listed(store: Store, of: type[Entry]) -> Listed[Entry]:
-    rows = store.scan(CATALOGUE).filter(kind=of.kind).sort("revision").unique("name", keep="last").sort("name")
-    latest = rows.select("name", "revision", "entry").collect().rows()
+    latest = _latest(store, of.kind, store.stamp(CATALOGUE))
     entries = {name: msgspec.json.decode(text, type=of) for name, _, text in latest if text is not None}
     return Listed(store, of, entries, {name: revision for name, revision, _ in latest})
+
+
+@functools.lru_cache(16)
+def _latest(store: Store, kind: str, stamp: object) -> list[tuple[str, int, str | None]]:
+    rows = store.scan(CATALOGUE).filter(kind=kind).sort("revision").unique("name", keep="last").sort("name")
+    return rows.select("name", "revision", "entry").collect().rows()

@@ -33,11 +33,22 @@ def find(
     """Find the objects that suit a task, best first."""
     from ...pipelines.find import find as run
     from ...pipelines.pictures import check_picture_path, save_picture
+    from ..progress import ShownStages
 
     if out:
         check_picture_path(out)
     text = _asked(text, audio)
-    answer = run(text, store=store, dataset=dataset, photo=photo, model=model, top=top, depth=depth, llm=llm)
+    answer = run(
+        text,
+        store=store,
+        dataset=dataset,
+        photo=photo,
+        model=model,
+        top=top,
+        depth=depth,
+        llm=llm,
+        stages=ShownStages(),
+    )
     if as_json:
         rows = [
             {"rank": rank, "task": answer.entry.task, **asdict(match)} for rank, match in enumerate(answer.matches, 1)

@@ -1,0 +1,47 @@
+import shutil
+
+import pytest
+from affordex.pipelines import index
+from affordex.pipelines.find import find
+from affordex.pipelines.score import score
+from PIL import Image
+
+
+def scored_best(store, task, rows, top):
+    run = score(store=store, model="zero-shot", tasks=[task], run=task).run
+    return rows(
+        store, f"select path, box_id from predictions where run = '{run}' and selected order by score desc limit {top}"
+    )
+
+
+def found(store, task, top):
+    return [(match.path, match.box_id) for match in find(task, store=store, top=top).matches]
+
+
+@pytest.fixture(autouse=True)
+def saved_when_small(monkeypatch):
+    monkeypatch.setattr(index, "SAVED_FROM_BOXES", 1)
+
+
+@pytest.mark.parametrize("task", ["sit down", "drink some water", "person"])
+def test_a_search_gives_the_best_of_an_exhaustive_scoring(task, coco_tasks, rows):
+    best = scored_best(coco_tasks, task, rows, 5)
+    assert len(best) == 5
+    assert found(coco_tasks, task, 5) == best
+
+
+def test_the_index_follows_new_and_edited_photos_and_may_be_deleted(samples, store, quick_build, affordex, monkeypatch):
+    monkeypatch.setattr(index, "MOST_SMALL_SEGMENTS", 1)
+    quick_build(samples, max_boxes=10)
+    assert found(store, "cup", 1)[0][0].endswith("coffee.png")
+
+    Image.open(samples / "coffee.png").save(samples / "again.jpg")
+    Image.open(samples / "chelsea.png").convert("L").save(samples / "coffee.png")
+    quick_build(samples)
+    assert {path.rpartition("/")[2] for path, _ in found(store, "cup", 10)} == {"again.jpg"}
+    assert find("cup", store=store).photos == 4
+    assert len(list(store.rglob("*.segment"))) == 1
+
+    kept = affordex("find", "cup", "--json", "--store", store).stdout
+    shutil.rmtree(store / "derived")
+    assert affordex("find", "cup", "--json", "--store", store).stdout == kept
