@@ -13,7 +13,7 @@ import safetensors.numpy
 
 from ..domain.errors import AffordexError, unknown
 from ..domain.ids import fingerprint
-from ..features.bank import bank_id
+from ..features.attributes import lookup_id
 from ..features.detectors.owlvit import TILED
 from ..models import BUILT_IN, built_in, hd, trainable
 from ..models.scorer import Scorer
@@ -67,7 +67,10 @@ def load_scorer(
         require_same_features(f"The model {name}", _untiled(needed), "this dataset", _untiled(settings))
         return _hd_scorer(store, name, model, settings)
     if model.features and photos:
-        require_same_features(f"The model {name}", model.features, "this dataset", settings)
+        # A model that learned from true boxes alone has seen no detector, so any will do.
+        detector = settings if model.settings.get("boxes") == "true" else model.features
+        needed = replace(model.features, detector_id=detector.detector_id)
+        require_same_features(f"The model {name}", needed, "this dataset", settings)
     weights, trained_on = stored_weights(store, model.key)
     kind = trainable(model.scorer)
     encoders = encoders_of(model.features or settings)
@@ -137,7 +140,7 @@ def seen_in_training(scorer: NamedScorer) -> pl.Expr:
 
 
 def _built_in_key(name: str) -> str:
-    return fingerprint(name, version("affordex"), bank_id())
+    return fingerprint(name, version("affordex"), lookup_id())
 
 
 def _hd_scorer(store: Store, name: str, model: Model, offered: FeatureSettings) -> NamedScorer:

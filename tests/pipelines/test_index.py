@@ -42,6 +42,6 @@ def test_the_index_follows_new_and_edited_photos_and_may_be_deleted(samples, sto
     assert find("cup", store=store).photos == 4
     assert len(list(store.rglob("*.segment"))) == 1
 
-    kept = affordex("find", "cup", "--json", "--store", store).stdout
+    kept = affordex("find", "cup", "--store", store).stdout
     shutil.rmtree(store / "derived")
-    assert affordex("find", "cup", "--json", "--store", store).stdout == kept
+    assert affordex("find", "cup", "--store", store).stdout == kept
