@@ -31,6 +31,8 @@ def main() -> None:
     build(store=store, dataset=TRAIN, labels=folder / "annotations/*_train.json")
     build(folder / "images", store=store, dataset=TEST, labels=folder / "annotations/*_test.json", detector="detr")
     unseen = _unseen_by_the_detector(folder, store)
+    query = "select photo_id from photos where dataset = ? and source_id::int % 2 = 1"
+    odd = [photo_id for (photo_id,) in connect(store).execute(query, [TEST]).fetchall()]
 
     for name, datasets, folds in (("context-labels", [TRAIN], None), ("context-folds", [TRAIN, TEST], FOLDS)):
         started = time.process_time()
@@ -46,6 +48,7 @@ def main() -> None:
         _show("  reworded", both.mean(reworded))
         _show("  reworded, difference", both.difference(reworded))
         _show(f"  {len(unseen)} photos new to DETR", compare([plain], store=store, photo_ids=unseen).mean(plain))
+        _show(f"  {len(odd)} photos with odd ids", compare([plain], store=store, photo_ids=odd).mean(plain))
         true = _run(store, name, boxes="true")
         _show("  true boxes", compare([true], store=store).mean(true))
         print(f"  {_calibration(store, plain)}", flush=True)

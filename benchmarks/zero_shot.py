@@ -2,6 +2,7 @@
 
 from affordex.app.progress import ShownStages
 from affordex.pipelines.build import build
+from affordex.pipelines.compare import compare
 from affordex.pipelines.score import score
 from setting import benchmark_store, data_folder
 
@@ -20,4 +21,5 @@ for title, dataset, options in (
 ):
     for model in ("zero-shot", "clip"):
         summary = score(dataset, store=store, model=model, replace=True, **options)
-        print(f"{title:28}{model:12}{100 * summary.task_ap['ap50'].mean():5.1f}")
+        value, low, high = (100 * figure for figure in compare([summary.run], store=store).mean(summary.run))
+        print(f"{title:28}{model:12}{value:5.1f} ({low:.1f} to {high:.1f})", flush=True)
