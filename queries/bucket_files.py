@@ -1,13 +1,17 @@
 """Lets DuckDB read the parts that it needs of files on S3. Its own extension for that is a download."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Any
 
+from duckdb import DuckDBPyConnection
 from fsspec.spec import AbstractBufferedFile, AbstractFileSystem
 
 from ..domain.s3_paths import S3Path
+from ..store.schemas import Table
+from ..store.tables import Store
 
 KEPT_BYTES = 256 << 10
 KEPT_READS = 256
@@ -29,6 +33,9 @@ class BucketFiles(AbstractFileSystem):
             raise FileNotFoundError(f"{path} is not a file of the store's tables")
         return {"name": name, "size": self._sizes[name], "type": "file"}
 
+    def glob(self, path: str, *_: Any, **__: Any) -> list[str]:  # pyright: ignore[reportIncompatibleMethodOverride]
+        return [path] if self.exists(path) else []
+
     def modified(self, path: str) -> datetime:
         return datetime.fromtimestamp(0, UTC)
 
@@ -36,6 +43,14 @@ class BucketFiles(AbstractFileSystem):
         if mode != "rb":
             raise OSError("SQL cannot write to S3. Write a local file, and copy that.")
         return _File(self, path, cache_type="none")
+
+
+def attach(connection: DuckDBPyConnection, store: Store, tables: Sequence[Table]) -> list[dict[str, int]]:
+    """Each table's files, which the connection can then read. The logs are read side by side, as S3 is far away."""
+    with ThreadPoolExecutor(len(tables)) as pool:
+        listed = list(pool.map(store.sizes, tables))
+    connection.register_filesystem(BucketFiles({file: size for sizes in listed for file, size in sizes.items()}))
+    return listed
 
 
 class _File(AbstractBufferedFile):

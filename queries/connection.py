@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
+from ..domain.errors import AffordexError
 from ..domain.places import is_remote
 from ..store.marks import MARKS
 from ..store.schemas import TABLES, Table
@@ -25,12 +26,14 @@ def connect(store: Location | Store = None) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
     connection.execute("set enable_progress_bar = false; set parquet_metadata_cache = true")
     connection.execute("create schema stored; create schema steps")
-    listed = {table: store.sizes(table) for table in (*TABLES, MARKS)}
+    tables = (*TABLES, MARKS)
     if is_remote(store.root):
-        from .bucket_files import BucketFiles
+        from .bucket_files import attach
 
-        connection.register_filesystem(BucketFiles({file: size for of in listed.values() for file, size in of.items()}))
-    for table, sizes in listed.items():
+        listed = attach(connection, store, tables)
+    else:
+        listed = map(store.sizes, tables)
+    for table, sizes in zip(tables, listed, strict=True):
         _expose(connection, table, list(sizes))
     for name in VIEWS:
         connection.execute(statement(name))
@@ -43,7 +46,18 @@ def fetch(connection: duckdb.DuckDBPyConnection, query: str, /, **parameters: ob
     for name, frame in frames.items():
         connection.register(name, frame.to_arrow())
     values = {name: value for name, value in parameters.items() if name not in frames}
-    return pl.DataFrame(connection.sql(statement(query), params=values).to_arrow_table())
+    try:
+        return pl.DataFrame(connection.sql(statement(query), params=values).to_arrow_table())
+    except duckdb.Error as error:
+        if (message := message_of(error)) == str(error):
+            raise
+        raise AffordexError(message) from None
+
+
+def message_of(error: Exception) -> str:
+    """DuckDB passes on a fault in reading S3 as the text of a traceback."""
+    raised = re.search(r"Traceback \(most recent .*?^[\w.]+Error: (.*)", str(error), re.DOTALL | re.MULTILINE)
+    return raised[1].strip() if raised else str(error)
 
 
 @functools.cache

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
+import cloudpickle
 import ray
 from prefect.context import FlowRunContext
 from prefect.futures import PrefectFuture
 from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect_ray.context import remote_options
 from prefect_ray.task_runners import RayTaskRunner
-from ray import cloudpickle
 from ray.exceptions import RayError
 
 from ...domain.errors import AffordexError

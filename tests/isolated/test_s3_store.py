@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from affordex.domain.errors import AffordexError
 from affordex.queries import bucket_files, connect
+from affordex.queries.connection import fetch
 from affordex.store import tables
 from affordex.store.schemas import PROJECTIONS
 from affordex.store.tables import Store
@@ -102,6 +103,16 @@ def test_sql_fetches_only_the_columns_that_it_needs(s3, monkeypatch):
     assert connection.sql("select max(encoder) from stored.projections").fetchall() == [("e7",)]
     assert 0 < sum(fetched) < 1 << 20
     assert connection.sql("from stored.projections order by encoder").pl().drop("written_at").equals(written)
+
+
+def test_an_outage_during_a_query_gets_one_message(s3, monkeypatch):
+    store = Store.at(s3.url)
+    store.append(PROJECTIONS, projections(["a"], size=1 << 20))
+    connection = connect(store)
+    monkeypatch.setattr("affordex.queries.connection.statement", lambda _: "from stored.projections")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "revoked")
+    with pytest.raises(AffordexError, match=r"^http\S+ refused the AWS credentials \(\w+\)\.$"):
+        fetch(connection, "projections")
 
 
 @pytest.mark.parametrize(
