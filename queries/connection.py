@@ -12,7 +12,6 @@ import polars as pl
 
 from ..domain.errors import AffordexError
 from ..domain.places import is_remote
-from ..store.marks import MARKS
 from ..store.schemas import TABLES, Table
 from ..store.tables import Location, Store
 
@@ -26,14 +25,13 @@ def connect(store: Location | Store = None) -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
     connection.execute("set enable_progress_bar = false; set parquet_metadata_cache = true")
     connection.execute("create schema stored; create schema steps")
-    tables = (*TABLES, MARKS)
     if is_remote(store.root):
         from .bucket_files import attach
 
-        listed = attach(connection, store, tables)
+        listed = attach(connection, store, TABLES)
     else:
-        listed = map(store.sizes, tables)
-    for table, sizes in zip(tables, listed, strict=True):
+        listed = map(store.sizes, TABLES)
+    for table, sizes in zip(TABLES, listed, strict=True):
         _expose(connection, table, list(sizes))
     for name in VIEWS:
         connection.execute(statement(name))

@@ -5,23 +5,9 @@ from typing import Literal
 
 import polars as pl
 
-from .schemas import TIME, XYWH, Table
+from .schemas import MARKS
 from .tables import Store, now
 
-MARKS = Table(
-    "marks",
-    ("photo_id", "task", "image_id", "box_id", "revision"),
-    pl.Schema(
-        {
-            **dict.fromkeys(("dataset", "task", "photo_id", "image_id"), pl.String),
-            "box_id": pl.Int64,
-            "revision": pl.Int32,
-            **dict.fromkeys(XYWH, pl.Float64),
-            "verdict": pl.String,
-            "created_at": TIME,
-        }
-    ),
-)
 MARKED = ("photo_id", "task", "image_id", "box_id")
 
 Verdict = Literal["right", "wrong"]

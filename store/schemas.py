@@ -188,6 +188,20 @@ ENROLLED_BOXES = Table(
     ),
     row_group=8192,
 )
+MARKS = Table(
+    "marks",
+    ("photo_id", "task", "image_id", "box_id", "revision"),
+    pl.Schema(
+        {
+            **_texts("dataset", "task", "photo_id", "image_id"),
+            "box_id": pl.Int64,
+            "revision": pl.Int32,
+            **dict.fromkeys(XYWH, pl.Float64),
+            "verdict": pl.String,
+            "created_at": TIME,
+        }
+    ),
+)
 
 # The catalogue comes first: a reader that opens the tables in this order finds all that it names.
 TABLES = (
@@ -205,4 +219,5 @@ TABLES = (
     WEIGHTS,
     ENROLMENTS,
     ENROLLED_BOXES,
+    MARKS,
 )
