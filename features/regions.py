@@ -10,6 +10,7 @@ from PIL import Image
 from ..domain.boxes import clip, from_centres
 from .photos import Photo
 from .runtime import Network, image_runner
+from .views import whole
 
 WEIGHTS = "google/owlvit-base-patch32"
 VISION = Network("owlvit:vision", WEIGHTS, WEIGHTS)
@@ -42,10 +43,12 @@ class Regions:
         return Regions(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
-def regions(photo: Photo, exact: bool) -> Regions:
-    if (key := _key(None, exact)) not in photo.memo:
-        photo.memo[key] = _run(photo, exact)
-    return photo.memo[key]
+def regions(photos: Sequence[Photo], exact: bool) -> list[Regions]:
+    key = _key(None, exact)
+    if new := [photo for photo in photos if key not in photo.memo]:
+        for photo, seen in zip(new, _run(new, exact), strict=True):
+            photo.memo[key] = seen
+    return [photo.memo[key] for photo in photos]
 
 
 def tiles(width: int, height: int) -> list[Tile]:
@@ -64,7 +67,7 @@ def tiles(width: int, height: int) -> list[Tile]:
 def tile_regions(photo: Photo, tile: Tile, exact: bool) -> Regions:
     """The regions of one tile, in the photo's pixels, less those that the tile's edges cut."""
     if (key := _key(tile, exact)) not in photo.memo:
-        seen = _run(Photo(photo.image_id, photo.image.crop(tile)), exact)
+        [seen] = _run([Photo(photo.image_id, photo.image.crop(tile))], exact)
         near, far = np.array(tile, np.float32).reshape(2, 2)
         boxes, margin = seen.boxes + np.pad(near, (0, 2)), EDGE * (far - near)
         cut = (boxes[:, :2] < near + margin) & (near > 0)
@@ -81,14 +84,17 @@ def _key(tile: Tile | None, exact: bool) -> str:
     return f"{WEIGHTS} {exact} {tile}"
 
 
-def _run(photo: Photo, exact: bool) -> Regions:
+def _run(photos: Sequence[Photo], exact: bool) -> list[Regions]:
     runner = image_runner(VISION, exact)
     if exact:
         from .networks.hub import library_pixels
 
-        pixels = library_pixels(WEIGHTS, photo.image)
+        rows = ([output[0] for output in runner.run(library_pixels(WEIGHTS, photo.image)[None])] for photo in photos)
     else:
-        pixels = photo.resized(runner.notes["side"], runner.notes["side"], Image.Resampling.BICUBIC)
-    centres, logit, vectors, scale, shift = (output[0] for output in runner.run(pixels[None]))
-    boxes = clip(from_centres(centres) * np.tile(np.array(photo.size, np.float32), 2), *photo.size)
-    return Regions(boxes, np.exp(-np.logaddexp(0, -logit)), vectors, scale, shift)
+        size = runner.notes["side"], runner.notes["side"]
+        rows = zip(*runner.see(whole(photo, size, Image.Resampling.BICUBIC) for photo in photos), strict=True)
+    found = []
+    for photo, (centres, logit, vectors, scale, shift) in zip(photos, rows, strict=True):
+        boxes = clip(from_centres(centres) * np.tile(np.array(photo.size, np.float32), 2), *photo.size)
+        found.append(Regions(boxes, np.exp(-np.logaddexp(0, -logit)), vectors, scale, shift))
+    return found

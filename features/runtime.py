@@ -48,6 +48,8 @@ class Network:
     """Stands for the weights, wherever `source` says that they are."""
     int8: bool = False
     """It takes crops, and was measured to keep its accuracy in 8 bits."""
+    int8_backbone: bool = False
+    """It starts with a ResNet, which runs in 8 bits where there is no bfloat16."""
 
     def graph(self) -> "Graph":
         module, function = self.builder.split(":")
@@ -118,9 +120,20 @@ def text_runner(network: Network) -> Runner:
 
 def converted(network: Network) -> Path:
     """The cache's folder with the network in OpenVINO's format, and the files that go with it."""
-    int8 = _int8_kind() if network.int8 else ""
+    int8 = _int8_of(network)
     name = f"{network.builder.replace(':', '-')}-{fingerprint(network.identity, int8, GRAPH_REVISION)}"
     return cached_folder(name, lambda folder: _convert(network, folder, int8))
+
+
+def _int8_of(network: Network) -> str:
+    return _int8_kind() if network.int8 or (network.int8_backbone and not _has_bfloat16()) else ""
+
+
+def _has_bfloat16() -> bool:
+    import openvino
+
+    capped = _cap() in ("SSE41", "AVX", "AVX2", "AVX2_VNNI", "AVX2_VNNI_2", "AVX512_CORE", "AVX512_CORE_VNNI")
+    return not capped and "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
 def _int8_kind() -> str:
@@ -154,17 +167,14 @@ def _compiled_runner(network: Network, full_precision: bool) -> Runner:
     import openvino
 
     folder = converted(network)
-    core = openvino.Core()
-    capped = _cap() in ("SSE41", "AVX", "AVX2", "AVX2_VNNI", "AVX2_VNNI_2", "AVX512_CORE", "AVX512_CORE_VNNI")
-    fast = not (full_precision or capped) and "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    precision = "bf16" if fast else "f32"
+    precision = "bf16" if not full_precision and _has_bfloat16() else "f32"
     # Crops come in many small batches, which keep even two cores busier apart than together.
     streams = 1 if full_precision else max(cpu_streams(), min(cores(), 2) if network.int8 else 1)
     # A pinned thread cannot leave a core that other work has taken.
     settings = {"INFERENCE_PRECISION_HINT": precision, "ENABLE_CPU_PINNING": False}
     if streams > 1:
         settings |= {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": streams}
-    model = core.compile_model(folder / "model.xml", "CPU", settings)
+    model = openvino.Core().compile_model(folder / "model.xml", "CPU", settings)
     idle = queue.SimpleQueue()
     for _ in range(streams):
         idle.put(model.create_infer_request())
@@ -178,7 +188,7 @@ def _compiled_runner(network: Network, full_precision: bool) -> Runner:
 
     rows = model.input().get_partial_shape()[0]
     run, batch = (_in_batches_of(rows.get_length(), infer), rows.get_length()) if rows.is_static else (infer, BATCH)
-    variant = "int8" if network.int8 and _int8_kind() else precision
+    variant = "int8" if _int8_of(network) else precision
     # The thread more than there are streams cuts the next pixels meanwhile.
     return Runner(run, f"openvino-{variant}", json.loads((folder / "notes.json").read_text()), batch, streams + 1)
 

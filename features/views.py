@@ -30,5 +30,5 @@ def whole(photo: Photo, size: tuple[int, int], resample: Image.Resampling) -> Vi
 def batched(views: Iterable[View], most: Callable[[int], int]) -> Iterator[list[View]]:
     """Runs of views that are resized alike. `most` gives a run's greatest length for the pixels of one view."""
     for ((width, height), _), alike in itertools.groupby(views, lambda view: (view.size, view.resample)):
-        while batch := list(itertools.islice(alike, most(width * height))):  # noqa: B031
+        while batch := list(itertools.islice(alike, most(width * height))):
             yield batch

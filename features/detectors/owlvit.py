@@ -25,14 +25,14 @@ class OwlVit:
 
     def detect(self, photos: Sequence[Photo], exact: bool) -> list[Detections]:
         found = []
-        for photo in photos:
-            seen = self._regions(photo, exact)
+        for photo, whole in zip(photos, regions(photos, exact), strict=True):
+            seen = self._regions(photo, whole, exact)
             kept = suppress(seen.boxes, seen.confidence, OVERLAP, KEPT_BOXES)
             found.append(Detections(seen.boxes[kept], seen.confidence[kept], [None] * len(kept)))
         return found
 
-    def _regions(self, photo: Photo, exact: bool) -> Regions:
-        return regions(photo, exact)
+    def _regions(self, photo: Photo, whole: Regions, exact: bool) -> Regions:
+        return whole
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,5 @@ class TiledOwlVit(OwlVit):
     name: str = "owlvit-tiled"
     id: str = OwlVit.id + TILED
 
-    def _regions(self, photo: Photo, exact: bool) -> Regions:
-        return Regions.joined(
-            [regions(photo, exact), *(tile_regions(photo, tile, exact) for tile in tiles(*photo.size))]
-        )
+    def _regions(self, photo: Photo, whole: Regions, exact: bool) -> Regions:
+        return Regions.joined([whole, *(tile_regions(photo, tile, exact) for tile in tiles(*photo.size))])

@@ -26,16 +26,16 @@ class RegionEncoder:
         return image_runner(VISION, exact).variant
 
     def embed(self, photos: Sequence[Photo], boxes: Sequence[np.ndarray], exact: bool) -> Embeddings:
-        taken = Regions.joined([_best_regions(*pair, exact) for pair in zip(photos, boxes, strict=True)])
+        seen = zip(photos, regions(photos, exact), boxes, strict=True)
+        taken = Regions.joined([_best_regions(*one, exact) for one in seen])
         return Embeddings(taken.vectors, taken.scale, taken.shift)
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
         return embed_texts(TEXT, texts)
 
 
-def _best_regions(photo: Photo, boxes: np.ndarray, exact: bool) -> Regions:
+def _best_regions(photo: Photo, whole: Regions, boxes: np.ndarray, exact: bool) -> Regions:
     """Tiles serve the boxes that came from them, and in a large photo those that are too small for the whole pass."""
-    whole = regions(photo, exact)
     overlap = iou(boxes[:, None], whole.boxes[None])
     unseen = (overlap.max(1) < SEEN) & (max(photo.size) >= LARGE)
     centres = boxes[unseen, :2] + boxes[unseen, 2:] / 2
@@ -45,4 +45,4 @@ def _best_regions(photo: Photo, boxes: np.ndarray, exact: bool) -> Regions:
             parts.append(tile_regions(photo, tile, exact))
             overlap = iou(boxes[:, None], parts[-1].boxes[None])
             overlaps.append(overlap * (unseen[:, None] | (overlap > SAME)))
-    return Regions.joined(parts)[np.concatenate(overlaps, axis=1).argmax(1)]
+    return (Regions.joined(parts) if parts[1:] else whole)[np.concatenate(overlaps, axis=1).argmax(1)]

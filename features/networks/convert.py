@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import openvino
 import torch
+from PIL import Image
 
 from ...domain.errors import AffordexError
 from ..photos import read_photo
 from ..runtime import Network
 from ..samples import sample_photos
-from .int8 import quantise
+from .int8 import quantise, quantise_backbone
 
 
 def convert(network: Network, folder: Path, int8: str) -> None:
@@ -20,7 +21,10 @@ def convert(network: Network, folder: Path, int8: str) -> None:
     graph = network.graph()
     with torch.no_grad():
         model = openvino.convert_model(graph.module.eval(), example_input=graph.example, input=[list(graph.shape)])
-    if int8:
+    if int8 and network.int8_backbone:
+        photos = [read_photo(path).resized(640, 480, Image.Resampling.BILINEAR)[None] for path in sample_photos()]
+        quantise_backbone(model, photos, vnni=int8 == "vnni")
+    elif int8:
         samples = calibration_crops(graph.example.shape[1])
         model.reshape(list(samples[0].shape))
         quantise(model, samples, vnni=int8 == "vnni")

@@ -1,4 +1,4 @@
-"""Static 8-bit quantisation of a transformer's linear layers, in an OpenVINO graph.
+"""Static 8-bit quantisation of a transformer's linear layers or a ResNet's convolutions, in an OpenVINO graph.
 
 Ranges are fixed at conversion, so a crop's vector never depends on the rest of its batch. As in SmoothQuant, part of
 each channel's range moves from the activations into the weights.
@@ -22,30 +22,76 @@ def quantise(model: Model, samples: Iterable[np.ndarray], vnni: bool) -> None:
     for node in model.get_ordered_ops():
         if _is_linear(node):
             groups[node.input_value(0)].append(node)
-    # Without VNNI, sums of 8-bit products saturate, and only convolutions have a fast kernel.
-    top = 127 if vnni else 63
     rewritten = []
-    for layers, (low, high, mean) in zip(groups.values(), _ranges(model, list(groups), samples), strict=True):
+    for layers, (low, high, mean) in zip(groups.values(), _ranges(model, list(groups), samples, -1), strict=True):
         source = layers[0].input_value(0)
         weights = [_constant(layer) for layer in layers]
-        spread = np.maximum(high - low, np.median(high - low) / 2 + 1e-6)
-        largest = np.maximum(np.abs(np.concatenate(weights)).max(0), 1e-5)
-        share = spread**SMOOTHING / largest ** (1 - SMOOTHING)
-        step = share * (spread / share).max() / 255
+        step = _smoothed_step(high - low, np.abs(np.concatenate(weights)).max(0))
         after_gelu = source.get_node().get_type_name() in ("Swish", "Gelu")
         start = np.rint((LOWEST_GELU if after_gelu else (low + high - 255 * step) / 2) / step) * step
         shape = [1] * (len(source.get_shape()) - 1) + [-1]
         limits = (np.float32(limit).reshape(shape) for limit in (start, start + 255 * step))
         levels = ops.fake_quantize(source, *limits, np.float32(0), np.float32(255), 256)
         for layer, weight in zip(layers, weights, strict=True):
-            scale = np.maximum(np.abs(weight * step).max(1, keepdims=True), 1e-12) / top
-            rounded = np.rint(weight * step / scale).astype(np.int8)
+            rounded, scale = _rounded(weight * step, vnni)
             # The bias takes up the mean of what rounding and the offset changed.
             bias = _constant(_user(layer)).ravel() + weight @ mean - (rounded * scale) @ ((mean - start) / step)
             rewritten.append((_user(layer), levels, rounded, np.float32(scale), np.float32(bias)))
     for add, *parts in rewritten:
+        # Without VNNI, only convolutions have a fast kernel.
         (_as_matmul if vnni else _as_convolution)(add, *parts)
     model.validate_nodes_and_infer_types()
+
+
+def quantise_backbone(model: Model, samples: Iterable[np.ndarray], vnni: bool) -> None:
+    """Rewrites, in place, the convolutions between one ReLU and the next. The first layer and the head stay."""
+    groups = defaultdict(list)
+    for node in model.get_ordered_ops():
+        if node.get_type_name() == "Convolution" and _is_inside_backbone(node):
+            groups[node.input_value(0)].append(node)
+    ranges = _ranges(model, list(groups), samples, 1)
+    for layers, (_, high, mean) in zip(groups.values(), ranges, strict=True):
+        source, weights = layers[0].input_value(0), [_constant(layer) for layer in layers]
+        shortcuts = [user for user in source.get_target_inputs() if user.get_node().get_type_name() == "Add"]
+        if shortcuts:
+            # The shortcut reads the same 8 bits, so they keep their scale.
+            step, top = np.ones_like(high), np.float32(high.max())
+            levels = ops.fake_quantize(source, np.float32(0), top, np.float32(0), top, 256)
+        else:
+            step = _smoothed_step(high, np.abs(np.concatenate(weights)).max((0, 2, 3)))
+            top = np.float32(255 * step).reshape(1, -1, 1, 1)
+            levels = ops.fake_quantize(source, top * 0, top, np.float32(0), np.float32(255), 256)
+        for shortcut in shortcuts:
+            shortcut.replace_source_output(levels.output(0))
+        for layer, weight in zip(layers, weights, strict=True):
+            rounded, scale = _rounded(weight * step[:, None, None], vnni)
+            layer.input(0).replace_source_output(levels.output(0))
+            layer.input(1).replace_source_output(_dequantised(rounded, np.float32(scale)).output(0))
+            lost = weight.sum((2, 3)) @ mean - (rounded * scale).sum((2, 3)) @ (mean / step)
+            bias = np.float32(_constant(_user(layer)) + lost.reshape(1, -1, 1, 1))
+            _user(layer).input(1).replace_source_output(ops.constant(bias).output(0))
+    model.validate_nodes_and_infer_types()
+
+
+def _is_inside_backbone(layer: Node) -> bool:
+    after_relu = layer.input_value(0).get_node().get_type_name() in ("Relu", "MaxPool")
+    add = _user(layer)
+    return after_relu and add.get_type_name() == "Add" and _user(add).get_type_name() in ("Relu", "Add")
+
+
+def _smoothed_step(spread: np.ndarray, largest_weight: np.ndarray) -> np.ndarray:
+    """The width of one level in each channel."""
+    spread = np.maximum(spread, np.median(spread) / 2 + 1e-6)
+    share = spread**SMOOTHING / np.maximum(largest_weight, 1e-5) ** (1 - SMOOTHING)
+    return share * (spread / share).max() / 255
+
+
+def _rounded(weight: np.ndarray, vnni: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Whole numbers, and a scale for each output."""
+    # Without VNNI, sums of 8-bit products saturate.
+    top = 127 if vnni else 63
+    scale = np.maximum(np.abs(weight).max(tuple(range(1, weight.ndim)), keepdims=True), 1e-12) / top
+    return np.rint(weight / scale).astype(np.int8), scale
 
 
 def _is_linear(node: Node) -> bool:
@@ -65,10 +111,12 @@ def _constant(node: Node) -> np.ndarray:
     return np.array(node.input_value(1).get_node().get_data())
 
 
-def _ranges(model: Model, outputs: Sequence[Output], samples: Iterable[np.ndarray]) -> list[tuple[np.ndarray, ...]]:
+def _ranges(
+    model: Model, outputs: Sequence[Output], samples: Iterable[np.ndarray], channels: int
+) -> list[tuple[np.ndarray, ...]]:
     """The lowest, highest and mean value in each channel of each output."""
     probes = [
-        reduce(output, np.arange(len(output.get_shape()) - 1), False).output(0)
+        reduce(output, np.delete(np.arange(len(output.get_partial_shape())), channels), False).output(0)
         for output in outputs
         for reduce in (ops.reduce_min, ops.reduce_max, ops.reduce_mean)
     ]

@@ -2,12 +2,15 @@ import threading
 
 import numpy as np
 import pytest
+import torch
 from affordex.features import runtime
 from affordex.features.encoders import encoder_named
+from affordex.features.networks.int8 import quantise_backbone
 from affordex.features.pace import Pace
 from affordex.features.photos import photo_from_array, read_photo
 from affordex.features.threads import in_threads
 from numpy._core._multiarray_umath import __cpu_features__
+from torchvision.models.resnet import Bottleneck, ResNet
 
 
 def test_threads_work_side_by_side_keep_the_order_and_take_no_more_than_they_need():
@@ -42,3 +45,24 @@ def test_a_vector_is_the_same_whatever_shares_its_batches_and_streams(samples):
 def test_eight_bits_follow_the_cap_on_the_instruction_set(monkeypatch, cap, kind):
     monkeypatch.setenv("ONEDNN_MAX_CPU_ISA", cap)
     assert runtime._int8_kind() == kind
+
+
+@pytest.mark.parametrize("vnni", [False, True])
+def test_a_backbone_in_eight_bits_stays_close_to_float32(vnni):
+    if vnni and runtime._int8_kind() != "vnni":
+        pytest.skip("needs VNNI")
+    # Imported here, after the package has turned its telemetry off.
+    import openvino
+
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(*list(ResNet(Bottleneck, [2, 1, 1, 1]).children())[:6]).eval()
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            torch.nn.init.normal_(layer.bias, std=0.1)
+    *samples, pixels = torch.rand(4, 1, 3, 64, 64)
+    with torch.no_grad():
+        model, theirs = openvino.convert_model(network, example_input=pixels, input=[1, 3, -1, -1]), network(pixels)
+    quantise_backbone(model, [sample.numpy() for sample in samples], vnni)
+    ours = openvino.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})(pixels.numpy())[0]
+    assert sum(node.get_type_name() == "FakeQuantize" for node in model.get_ops()) == 9
+    assert np.linalg.norm(ours - theirs.numpy()) < 0.05 * np.linalg.norm(theirs)
