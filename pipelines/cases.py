@@ -6,6 +6,7 @@ from typing import Literal
 
 import polars as pl
 
+from ..domain.errors import unknown
 from ..queries.connection import connect, fetch
 from ..store.catalogue import Run, listed
 from ..store.tables import Store
@@ -72,9 +73,9 @@ class Outcomes:
     """What became of the boxes and labels of some runs, on the tasks that they share or on one."""
 
     def __init__(self, store: Store, runs: Sequence[str], task: str | None = None) -> None:
-        known = listed(store, Run)
-        for run in runs:
-            known[run]
+        known = listed(store, Run).entries
+        if strange := [run for run in runs if run not in known]:
+            raise unknown("run", strange[0], known)
         self.runs, self._connection = list(dict.fromkeys(runs)), connect(store)
         pairs = fetch(self._connection, "compared_pairs", runs=self.runs)
         self._pairs = pairs.filter(pl.len().over(CASE) == len(self.runs)).drop("positives")

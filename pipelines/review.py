@@ -8,10 +8,10 @@ import polars as pl
 
 from ..store.tables import Store
 from .cases import CASE, Case, Kind, KindCount, Outcomes
-from .compare import Comparison
+from .compare import PHOTO, Comparison
 from .gallery import SMALL, Gallery, NoSuchPhoto, data_url, rows_as
 
-REPORTED_CASES = 400
+REPORTED_PHOTOS, REPORTED_CASES = 200, 1000
 """Keeps a report small enough to send by mail."""
 
 
@@ -88,11 +88,12 @@ def review(comparison: Comparison, outcomes: Outcomes) -> Review:
 def report(comparison: Comparison, store: Store) -> Report:
     outcomes, gallery = Outcomes(store, comparison.runs), Gallery(store)
     ranked = _most_telling(outcomes)
-    cases, pictures = outcomes.cases(ranked.head(REPORTED_CASES)), {}
+    names = ranked.select(PHOTO).unique(maintain_order=True).head(REPORTED_PHOTOS)
+    cases, pictures = outcomes.cases(ranked.join(names, PHOTO, "semi", maintain_order="left").head(REPORTED_CASES)), {}
     for image_id in {case.photo.image_id for case in cases if case.photo}:
         with contextlib.suppress(NoSuchPhoto):
             pictures[image_id] = data_url(gallery.picture(image_id, SMALL))
-    return Report(review(comparison, outcomes), cases, pictures, len(ranked) <= REPORTED_CASES)
+    return Report(review(comparison, outcomes), cases, pictures, len(cases) == len(ranked))
 
 
 def _most_telling(outcomes: Outcomes) -> pl.DataFrame:

@@ -11,14 +11,17 @@ import numpy as np
 
 from ..domain.errors import AffordexError
 from ..domain.ids import content_id
+from ..domain.tasks import TaskEntry
 from ..features.photos import BadPhoto, read_photo
 from ..features.previews import preview_of
+from ..store.catalogue import Model, listed
 from ..store.marks import Verdict, latest_marks
 from ..store.tables import Store
 from .find import Match, find
 from .gallery import LARGE, Gallery, ShownPhoto, data_url, row_as, rows_as
 from .live import Finder, Frame
 from .marks import Proposal
+from .scorers import enrolled_name
 
 KEPT_FRAMES = 4
 
@@ -68,7 +71,8 @@ def search(gallery: Gallery, text: str, dataset: str | None, model: str | None, 
         if photo := photos.get(str(match.photo_id)):
             verdict = verdicts.get((photo.photo_id, photo.image_id, match.box_id))
             found.setdefault(photo, []).append(_result(match, rank, verdict))
-    return Found(answer.entry.task, answer.entry.objects, answer.photos, [FoundPhoto(*pair) for pair in found.items()])
+    objects = _called_for(gallery.store, model or enrolled_name(answer.depth), answer.entry)
+    return Found(answer.entry.task, objects, answer.photos, [FoundPhoto(*pair) for pair in found.items()])
 
 
 class Looker:
@@ -96,7 +100,8 @@ class Looker:
             finder.reload()
             results = [_result(match, rank, None) for rank, match in enumerate(frame.find(text, top), 1)]
             entry = finder.knows(text)
-            found = Found(entry.task, entry.objects, 1, [FoundPhoto(photo, results)] if results else [])
+            objects = _called_for(self._store, model or enrolled_name(depth=False), entry)
+            found = Found(entry.task, objects, 1, [FoundPhoto(photo, results)] if results else [])
         return Looked(photo, picture, rows_as(Proposal, frame._chunk.boxes), found)
 
 
@@ -109,6 +114,14 @@ def brought(content: bytes, name: str) -> Iterator[Path]:
             yield path
         except BadPhoto as cause:
             raise AffordexError(f"{name} cannot be used as a photo: {cause}.") from None
+
+
+def _called_for(store: Store, model: str, entry: TaskEntry) -> tuple[str, ...]:
+    """The entry's objects, or where it has none, the model's tools that were taught in these words."""
+    taught = None if entry.objects else listed(store, Model).get(model)
+    if not taught:
+        return entry.objects
+    return tuple(tool for tool in taught.tasks if entry.task in (tool, *taught.purposes.get(tool, ())))
 
 
 def _result(match: Match, rank: int, verdict: Verdict | None) -> Result:

@@ -15,5 +15,5 @@ export function nothingSuits({ task, objects, searched }) {
       "Try other words, or name an object. To teach it, open a photo and box the tool, or use ", command("affordex task set"), ".");
   }
   return empty(`Nothing in ${searched === 1 ? "this photo" : counted(searched, "photo")} suits “${task}”`,
-    `It would take: ${objects.slice(0, 4).join(", ")}. If you see something that would do, teach it: open its photo and box it.`);
+    `It would take: ${objects.slice(0, 4).join(", ")}. If you see something that would do, box it in its photo and teach it.`);
 }

@@ -27,6 +27,6 @@ export function lessonForm(picker, task, send, afterTeaching) {
   }
 
   return el("form", { class: "lesson", onsubmit },
-    el("p", { class: "hint" }, "Click the tool, or drag a box around it."),
+    el("p", { class: "hint" }, "Click the tool, again for another box, or drag around it."),
     picker.controls, field("Name", tool), field("What it is for, one purpose a line", purposes), problem, submit);
 }

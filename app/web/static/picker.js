@@ -5,7 +5,7 @@ import { notify } from "./notices.js";
 import { drawnBox, place } from "./picture.js";
 
 const SIDES = ["x", "y", "w", "h"];
-const [LEAST_DRAG, OUTLINED] = [5, 12];
+const [LEAST_DRAG, OUTLINED, SAME_PLACE] = [5, 12, 0.01];
 
 export function boxPicker(photo, results, proposals) {
   const [hovered, chosen] = ["hovered", "chosen"].map((kind) => el("span", { class: `box ${kind}`, hidden: true }));
@@ -13,7 +13,7 @@ export function boxPicker(photo, results, proposals) {
   const layer = el("span", { class: "layer picks" }, outlines, hovered, chosen);
   const list = el("select", { "aria-label": "Box", onchange: () => choose(offered[list.value]) });
   const numbers = SIDES.map((side) => el("input", { type: "number", min: side < "x" ? 1 : 0, step: "any", oninput: typed }));
-  let [offered, box, drag] = [results, null, null];
+  let [offered, box, drag, clicked] = [results, null, null, null];
 
   function show(element, shown) {
     element.hidden = !shown;
@@ -49,11 +49,13 @@ export function boxPicker(photo, results, proposals) {
     return [photo.width * within((event.clientX - shown.x) / shown.width), photo.height * within((event.clientY - shown.y) / shown.height)];
   }
 
-  /** Boxes lie inside one another, so the one that is meant is taken to be the one centred nearest, the surer first. */
+  /** Boxes lie inside one another. The surer, smaller and better centred one comes first, and another click takes the next. */
   function boxAt([x, y]) {
     const offCentre = (one) => Math.max(Math.abs(x - one.x - one.w / 2) / one.w, Math.abs(y - one.y - one.h / 2) / one.h) * 2;
-    const cost = (one) => (0.3 + offCentre(one)) * Math.sqrt(one.w * one.h) * (1 + offered.indexOf(one) / 10);
-    return offered.filter((one) => offCentre(one) <= 1).sort((a, b) => cost(a) - cost(b))[0];
+    const cost = (one) => (0.3 + offCentre(one)) * (one.w * one.h) ** 0.25 * (1 + offered.indexOf(one) / 5);
+    const around = offered.filter((one) => offCentre(one) <= 1).sort((a, b) => cost(a) - cost(b));
+    const again = clicked && Math.hypot(x - clicked[0], y - clicked[1]) < SAME_PLACE * photo.width;
+    return around[again ? (around.indexOf(box) + 1) % around.length : 0];
   }
 
   layer.addEventListener("pointerdown", (event) => {
@@ -70,7 +72,8 @@ export function boxPicker(photo, results, proposals) {
   });
   layer.addEventListener("pointerup", () => {
     if (drag && !drag.moved) choose(boxAt(drag.from));
-    drag = null;
+    [clicked, drag] = [drag?.from, null];
+    show(hovered, null);
   });
   layer.addEventListener("pointercancel", () => { drag = null; });
   layer.addEventListener("pointerleave", () => show(hovered, null));
