@@ -118,15 +118,15 @@ def run(folder: Path, kills: int, photos: int, seed: int = 0) -> Outcome:
     write_labels(folder / "some.json", dict(itertools.islice(seeds.items(), photos - photos // 8)), ("red",))
     write_labels(folder / "all.json", seeds)
     worker, calm = Worker(), _new_store(folder / "calm")
-    states, seconds, detected = [contents(calm)], [], []
+    states, seconds, detected = [contents(calm, ALL_OR_NOTHING)], [], []
     for number in range(len(JOBS)):
         started, before = time.perf_counter(), _detected(calm)
         worker.run(number, calm)
         seconds.append(time.perf_counter() - started)
         detected.append(_detected(calm) - before)
-        states.append(contents(calm))
+        states.append(contents(calm, ALL_OR_NOTHING))
 
-    outcome, chance = Outcome(), random.Random(seed)
+    outcome, chance, end = Outcome(), random.Random(seed), contents(calm)
     while outcome.kills.total() < kills:
         store = _new_store(folder / f"store-{outcome.stores}")
         for number, (name, _) in enumerate(JOBS):
@@ -141,7 +141,7 @@ def run(folder: Path, kills: int, photos: int, seed: int = 0) -> Outcome:
             worker = Worker()
             worker.run(number, store)
             outcome.most_redone = max(outcome.most_redone, _detected(store) - before - detected[number])
-        outcome.faults += [f"{store.name}: {view} differs" for view in differing(contents(store), states[-1])]
+        outcome.faults += [f"{store.name}: {view} differs" for view in differing(contents(store), end)]
         outcome.faults += [f"{store.name}: {table} has a doubled key" for table in doubled(store)]
         outcome.faults += [f"{store.name}: {finding.problem}" for finding in verify(store).findings]
         outcome.stores += 1

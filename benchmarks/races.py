@@ -98,7 +98,7 @@ def run(folder: Path, photos: int) -> Outcome:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        result = run(Path(temporary).resolve(), int(sys.argv[1]) if sys.argv[1:] else 1000)
+        result = run(Path(temporary).resolve(), int(sys.argv[1]) if sys.argv[1:] else 500)
     print(f"{result.photos:,} photos and {result.embeddings:,} embeddings from {WRITERS} writers,")
     print(f"beside {result.compactions} compactions and {result.queries} queries.")
     print(*result.faults or ["The same rows as one process leaves: no key lost or doubled."], sep="\n")

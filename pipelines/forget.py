@@ -176,7 +176,7 @@ def _new_revisions(store: Store, choice: Choice, act: Forgetting) -> pl.DataFram
     """An empty revision for each name that goes, and new counts for each label set that loses photos."""
     going = pl.DataFrame(act.entries, schema={column: CATALOGUE.schema[column] for column in ENTRY}, orient="row")
     going = going.join(forget_choice.revisions(store).filter("latest"), ENTRY, "semi")
-    rows = [(kind, name, revision + 1, None, None) for kind, name, revision in going.iter_rows()]
+    rows: list[tuple] = [(kind, name, revision + 1, None, None) for kind, name, revision in going.iter_rows()]
     theirs, label_sets = among(pl.col("photo_id"), choice.photo_ids), listed(store, LabelSet)
     pairs = store.scan(JUDGED).filter(theirs).group_by("label_set").agg(pl.col("tasks").list.len().sum()).collect()
     labels = dict(store.scan(LABELS).filter(theirs).group_by("label_set").len().collect().iter_rows())

@@ -4,11 +4,11 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from pathlib import Path
 
 import polars as pl
 
 from ..domain.errors import AffordexError, unknown
+from ..domain.places import located
 from ..store.forgetting import OWNERS, among, owner, owner_key, values, written_by
 from ..store.inventory import TABLES
 from ..store.photo_files import KEPT
@@ -130,7 +130,7 @@ def _known_dataset(store: Store, request: Request) -> pl.Expr:
 
 def _meant_by(name: str, known: pl.DataFrame) -> pl.Expr:
     """The photos at that path or under it, else with that id, else with that file name if only one file has it."""
-    given, path = Path(name).expanduser(), pl.col("path")
+    given, path = located(name).expanduser(), pl.col("path")
     # A build resolves its folder, but keeps the name of a link inside it.
     places = {str(given.resolve()), str(given.parent.resolve() / given.name)}
     inside = [path.str.starts_with(place.rstrip(os.sep) + os.sep) for place in places]

@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from ..domain.errors import AffordexError
+from ..domain.places import is_remote, located
 from ..queries.connection import connect, fetch
 from ..store.catalogue import Dataset, listed
 from ..store.checks import doubled_keys, file_states, has_lost_log
@@ -134,7 +134,8 @@ def _links(store: Store) -> Iterator[Finding]:
     tables = [table.name for table in TABLES if store.stamp(table)]
     for fault, subject, count in fetch(connection, "dangling", tables=tables).iter_rows():
         words = {"name": repr(subject), "word": shlex.quote(subject), "count": f"{count:,}"}
-        yield Finding(fault, subject, *(text.format(**words) for text in FAULTS[fault]))
+        problem, repair = (text.format(**words) for text in FAULTS[fault])
+        yield Finding(fault, subject, problem, repair)
     for name in datasets:
         build = f"Run `affordex build --dataset {shlex.quote(name)}`."
         unbuilt = fetch(connection, "unbuilt", dataset=name)
@@ -143,8 +144,9 @@ def _links(store: Store) -> Iterator[Finding]:
         elif len(unbuilt):
             problem = f"{len(unbuilt):,} photos of the dataset {name!r} are not built yet."
             yield Finding("unbuilt", name, problem, build, harmless=True)
-        paths = built_photos(store, name)["path"].sort()
-        if gone := [path for path in paths if not Path(path).exists()]:
+        # Asking S3 would take a request a photo.
+        paths = map(located, built_photos(store, name)["path"].sort())
+        if gone := [path for path in paths if not is_remote(path) and not path.exists()]:
             problem = f"{len(gone):,} photos of the dataset {name!r} are not where they were, such as {gone[0]}."
             repair = "Their features still answer. Build the folder where they are now, or use `affordex forget photo`."
             yield Finding("unreachable", name, problem, repair, harmless=True)

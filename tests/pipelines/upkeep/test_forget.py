@@ -5,11 +5,14 @@ import polars as pl
 import pytest
 from affordex.domain.errors import AffordexError, UsageError
 from affordex.domain.ids import file_id
+from affordex.models.training import Weights
 from affordex.pipelines.build import build
 from affordex.pipelines.compact import compact
+from affordex.pipelines.folds import weights_key
 from affordex.pipelines.forget import forget
 from affordex.pipelines.index import index_folder
 from affordex.pipelines.score import score
+from affordex.pipelines.scorers import keep_weights
 from affordex.pipelines.sql import sql
 from affordex.pipelines.stages import Stages
 from affordex.pipelines.verify import verify
@@ -105,7 +108,9 @@ def test_a_run_keeps_the_predictions_that_another_name_shares(store, rows):
     assert score("shed", store=store, model="clip", run="shed", keep_top=1).scored == 8
 
 
-def test_a_model_goes_with_its_enrolments_and_earlier_weights(store):
+def test_a_model_goes_with_its_enrolments_and_earlier_weights_and_those_of_its_folds(store, rows):
+    [(key,)] = rows(store, "select model_key from models")
+    keep_weights(Store.open(store), weights_key(key, 0), Weights({}, {}), [])
     forget("model", "tools", store=store)
     assert [len(pl.read_delta(str(store / name))) for name in ("weights", "enrolments", "enrolled_boxes")] == [0, 0, 0]
 

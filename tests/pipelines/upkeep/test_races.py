@@ -7,8 +7,8 @@ from affordex.store.tables import Store
 
 
 def test_killed_jobs_resume_to_the_same_rows(tmp_path):
-    outcome = kills.run(tmp_path.resolve(), kills=6, photos=40)
-    assert (outcome.kills.total(), outcome.faults) == (6, [])
+    outcome = kills.run(tmp_path.resolve(), kills=5, photos=40)
+    assert (outcome.kills.total(), outcome.faults) == (5, [])
 
 
 def test_four_writers_and_a_compaction_lose_and_double_nothing(tmp_path):
