@@ -50,5 +50,5 @@ def _view(runner: Runner, photo: Photo) -> View:
 def _found(runner: Runner, photo: Photo, chances: np.ndarray, centres: np.ndarray) -> Detections:
     # The last class is "no object".
     best = chances[:, :-1].argmax(1)
-    boxes = from_centres(centres) * np.tile(np.float32(photo.size), 2)
+    boxes = from_centres(centres) * np.tile(np.array(photo.size, np.float32), 2)
     return Detections(boxes, chances[:, :-1].max(1), [runner.notes["classes"][index] for index in best])

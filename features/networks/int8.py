@@ -66,7 +66,7 @@ def quantise_backbone(model: Model, samples: Iterable[np.ndarray], vnni: bool) -
         for layer, weight in zip(layers, weights, strict=True):
             rounded, scale = _rounded(weight * step[:, None, None], vnni)
             layer.input(0).replace_source_output(levels.output(0))
-            layer.input(1).replace_source_output(_dequantised(rounded, np.float32(scale)).output(0))
+            layer.input(1).replace_source_output(_dequantised(rounded, scale.astype(np.float32)).output(0))
             lost = weight.sum((2, 3)) @ mean - (rounded * scale).sum((2, 3)) @ (mean / step)
             bias = np.float32(_constant(_user(layer)) + lost.reshape(1, -1, 1, 1))
             _user(layer).input(1).replace_source_output(ops.constant(bias).output(0))
@@ -120,7 +120,8 @@ def _ranges(
         for output in outputs
         for reduce in (ops.reduce_min, ops.reduce_max, ops.reduce_mean)
     ]
-    probe = openvino.compile_model(Model(probes, model.get_parameters()), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    probing = Model(probes, model.get_parameters())  # pyright: ignore[reportGeneralTypeIssues]
+    probe = openvino.compile_model(probing, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
     seen = [np.stack(values) for values in zip(*(probe(sample).to_tuple() for sample in samples), strict=True)]
     return [(seen[at].min(0), seen[at + 1].max(0), seen[at + 2].mean(0)) for at in range(0, len(seen), 3)]
 

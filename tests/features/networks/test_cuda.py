@@ -106,7 +106,7 @@ def test_detr_batches_photos_of_nearly_one_shape_and_answers_in_their_order(phot
     monkeypatch.setattr(detr, "image_runner", lambda *_: runner)
     with torch.no_grad():
         theirs = [detr.Detr().detect([one], False)[0] for one in photos]
-    runner, batches = cuda.half_runner(graph, device, torch.float16 if device == "cuda" else torch.float32), []
+    runner, batches = cuda.half_runner(graph, device), []
     graph.module.register_forward_pre_hook(lambda _, inputs: batches.append(len(inputs[0])))
     for ours, expected in zip(detr.Detr().detect(photos, False), theirs, strict=True):
         best = expected.confidence.argmax()
