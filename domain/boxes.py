@@ -40,11 +40,18 @@ def iou(a: np.ndarray, b: np.ndarray, crowd: np.ndarray | bool = False) -> np.nd
 
 def suppress(boxes: np.ndarray, scores: np.ndarray, overlap: float, limit: int) -> np.ndarray:
     """Greedy non-maximum suppression: the indices of at most `limit` boxes, best first."""
-    left = np.argsort(-scores, kind="stable")
-    kept = []
-    while len(left) and len(kept) < limit:
-        kept.append(left[0])
-        left = left[1:][iou(boxes[left[1:]], boxes[left[0]]) <= overlap]
+    order, kept = np.argsort(-scores, kind="stable"), []
+    # One matrix of overlaps for a block of boxes costs far less than a call for each.
+    for start in range(0, len(order), 128):
+        block = order[start : start + 128]
+        free = (iou(boxes[block, None], boxes[kept][None]) <= overlap).all(1)
+        apart = iou(boxes[block][None], boxes[block, None]) <= overlap
+        for place, index in enumerate(block):
+            if free[place] and len(kept) < limit:
+                kept.append(index)
+                free &= apart[place]
+        if len(kept) == limit:
+            break
     return np.array(kept, np.intp)
 
 
