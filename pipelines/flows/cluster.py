@@ -90,7 +90,7 @@ def ray_stages() -> Iterator[RayStages]:
         stack.enter_context(temporary_settings({PREFECT_API_URL: api}))
         share = _share()
         logging.getLogger(__name__).info(
-            "Ray runs %d batches at once, each on %g CPUs and %d GPUs.", share.workers, share.cpus, share.gpus
+            "Workers on Ray: %d, each with CPUs: %g, GPUs: %d.", share.workers, share.cpus, share.gpus
         )
         yield RayStages(stack.enter_context(RayTaskRunner()))
 

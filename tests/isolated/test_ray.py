@@ -120,7 +120,7 @@ def test_a_cluster_that_loses_a_node_builds_and_scores_what_one_machine_does(
     }
     scoring = checkout.submit("score-batch", "ray", store=str(on_ray))
     assert checkout.ended(scoring)["type"] == "COMPLETED", checkout.log.read_text()
-    assert any("Ray runs 1 batches at once" in log["message"] for log in checkout.of_run("logs", scoring))
+    assert any("Workers on Ray: 1," in log["message"] for log in checkout.of_run("logs", scoring))
 
     build(photos, store=local, tasks=TASKS, detector=given["detector"], encoders=["clip"])
     score(store=local)
