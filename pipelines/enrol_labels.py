@@ -7,8 +7,6 @@ from dataclasses import replace as replaced
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..domain.errors import AffordexError, UsageError
 from ..domain.tasks import TaskEntry
 from ..features.labels.wordings import read_wordings
@@ -16,9 +14,10 @@ from ..models import hd
 from ..store.catalogue import Dataset, FeatureSettings, Model, listed
 from ..store.tables import Location, Store
 from .enrolled_models import check_model_name, empty_model, keyed, revise
-from .enrolments import Enrolments, enrolments_of
+from .enrolments import Enrolments
 from .examples import training_material
 from .knowledge import task_entries
+from .marked_examples import enrolments_from, marked_enrolments, marked_tasks
 from .scorers import require_same_features
 from .stages import PLAIN, Stages
 from .train_settings import parse_settings
@@ -57,12 +56,13 @@ def enrol_labels(
     known = listed(target, Dataset)
     kept = {dataset: known[dataset] for dataset in sorted(datasets)}
     features = kept[min(kept)].features
+    marked = {dataset: marked_tasks(target, dataset) for dataset in kept}
     for dataset, entry in kept.items():
-        if not entry.label_set:
+        if not entry.label_set and not marked[dataset]:
             raise AffordexError(f"The dataset {dataset!r} has no labels. Build it with --labels, or use `enroll`.")
         require_same_features(f"The dataset {min(kept)!r}", features, repr(dataset), entry.features)
     said = read_wordings(Path(purposes)) if purposes else []
-    tasks = [task for entry in kept.values() for task in entry.tasks]
+    tasks = [task for dataset, entry in kept.items() for task in (*entry.tasks, *marked[dataset])]
     if said and not {task for task, _ in said} & set(tasks):
         raise AffordexError(f"No task in {purposes} is among those of the labels: {', '.join(sorted(set(tasks)))}.")
     entries = stages.call("look up tasks", task_entries, target, tasks, keep=False, llm=llm)
@@ -71,7 +71,7 @@ def enrol_labels(
     by_tool = {tool: tuple(sorted({text for task, text in said if task == tool})) for tool in tools}
     model = replaced(
         empty_model(features, chosen),
-        label_sets={dataset: str(entry.label_set) for dataset, entry in kept.items()},
+        label_sets={dataset: entry.label_set or "" for dataset, entry in kept.items()},
         enrolments=rows.ids,
         purposes={tool: texts for tool, texts in by_tool.items() if texts},
     )
@@ -94,14 +94,12 @@ def enrol_labels(
 def labelled_enrolments(
     store: Store, datasets: Sequence[str], features: FeatureSettings, entries: Mapping[str, TaskEntry]
 ) -> Enrolments:
-    parts, tasks = [], np.array(list(entries))
+    parts = []
     for dataset in datasets:
         for material in training_material(store, dataset, features, entries):
-            examples = material.examples
-            if examples.detected is not None:
-                marks = [(int(box), str(tasks[task])) for task, box in np.argwhere(examples.preferred)]
-                judged = [tasks[flags].tolist() for flags in examples.judged.T]
-                parts.append(enrolments_of(features, material.photos, examples.detected, examples.true, marks, judged))
+            if material.examples.detected is not None:
+                parts.append(enrolments_from(material, features))
+        parts.extend(marked_enrolments(store, dataset, features, entries))
     if not any(part.marks["tool"].is_not_null().any() for part in parts):
         raise AffordexError("The scorer hd needs labelled boxes in built photos, and these datasets have none.")
     return Enrolments.of(parts)

@@ -24,6 +24,7 @@ from .enrol_labels import enrol_labels
 from .examples import Material, training_material
 from .folds import FOLDS, assign_folds, load_by_folds, weights_key, without_fold
 from .knowledge import entry_id, task_entries
+from .marked_examples import marked_material
 from .score import score
 from .scorers import keep_weights, training_names
 from .settings import encoders_of
@@ -92,6 +93,9 @@ def train(
     plan = stages.call("check labels", plan_training, source, datasets, hold_out, purposes, kind.NEEDS_PHOTOS)
     fold_of = assign_folds(plan.photos, folds, seed) if folds else {}
     split = plan.photos.filter(image_names(plan.photos).is_in(list(fold_of)))["dataset"].unique(maintain_order=True)
+    split = [dataset for dataset in split if plan.datasets[dataset].label_set]
+    if folds and not split:
+        raise AffordexError("--folds measures a model against labels, and marks are none. Drop --folds.")
     runs = {f"{name}-{dataset}" if place else name: dataset for place, dataset in enumerate(split)}
     texts = [*plan.tasks, *(text for others in plan.tasks.values() for text in others)]
     entries = stages.call("look up tasks", task_entries, source, texts, keep=True, llm=llm)
@@ -101,7 +105,9 @@ def train(
     label_sets = {dataset: kept.label_set or "" for dataset, kept in plan.datasets.items()}
     ids = {text: entry_id(entry) for text, entry in entries.items()}
     inputs = (plan.photos.select("photo_id", "basis").rows(), plan.tasks, plan.features and asdict(plan.features))
-    key = fingerprint(scorer, version("affordex"), lookup_id(), recorded, seed, label_sets, ids, *inputs)
+    key = fingerprint(
+        scorer, version("affordex"), lookup_id(), recorded, seed, label_sets, ids, *inputs, *plan.marks.rows()
+    )
     _claim_names(source, name, list(runs), key, replace)
 
     model = next((model for model in listed(source, Model).entries.values() if model.key == key), None)
@@ -173,7 +179,8 @@ def _material(store: Store, plan: Plan, entries: Mapping[str, TaskEntry]) -> lis
     return [
         part
         for dataset, kept in plan.datasets.items()
-        for part in training_material(store, dataset, kept.features, tasks, wordings if any(wordings) else ())
+        for gather in (training_material, marked_material)
+        for part in gather(store, dataset, kept.features, tasks, wordings if any(wordings) else ())
         if part.photos["photo_id"][0] in plan.photos["photo_id"]
     ]
 

@@ -28,6 +28,8 @@ class Plan:
     held_out: tuple[str, ...]
     without_preferred: tuple[str, ...]
     """Tasks that cannot be learned."""
+    marks: pl.DataFrame
+    """The rows of the query `training_marks` that will be learned from."""
 
 
 def plan_training(
@@ -35,14 +37,17 @@ def plan_training(
 ) -> Plan:
     known = listed(store, Dataset)
     kept = {name: known[name] for name in datasets}
-    if bare := [name for name, dataset in kept.items() if not dataset.label_set]:
-        raise AffordexError(f"The dataset {bare[0]!r} has no labels. Build it with --labels.")
     connection = connect(store)
 
     def of_all(query: str, **values: str) -> pl.DataFrame:
         return pl.concat(fetch(connection, query, dataset=n, **values).with_columns(dataset=pl.lit(n)) for n in kept)
 
-    pairs, photos = of_all("pairs"), of_all("scorable", boxes="true")
+    pairs, marks, photos = of_all("pairs"), of_all("training_marks"), of_all("scorable", boxes="true")
+    if bare := [name for name, dataset in kept.items() if not dataset.label_set and name not in marks["dataset"]]:
+        raise AffordexError(
+            f"The dataset {bare[0]!r} has no labels. Build it with --labels, or mark results on the page."
+        )
+    pairs = pl.concat([pairs, marks.select(pairs.columns)]).unique(maintain_order=True)
     judged, held_out = set(pairs["task"]), tuple(sorted({task_name(task) for task in hold_out}))
     if strange := [task for task in held_out if task not in judged]:
         raise unknown("task to hold out", strange[0], judged)
@@ -55,7 +60,8 @@ def plan_training(
                 f"This scorer learns from photos, and the dataset {bare[0]!r} has labels only. "
                 "Build it with its photos, or train `context`."
             )
-    tasks = sorted(set(of_all("preferred").join(photos, "photo_id", "semi")["task"]).difference(held_out))
+    liked = {*of_all("preferred").join(photos, "photo_id", "semi")["task"], *marks.filter("preferred")["task"]}
+    tasks = sorted(liked.difference(held_out))
     if not tasks:
         raise AffordexError(f"The labels of {', '.join(kept)} have no preferred box, so there is nothing to learn.")
     pairs = pairs.filter(pl.col("task").is_in(tasks)).join(photos, "photo_id", "semi")
@@ -69,4 +75,7 @@ def plan_training(
     if purposes and not judged.intersection(task for task, _ in wordings):
         raise AffordexError(f"No task in {purposes} is a task of the labels: {', '.join(sorted(judged))}.")
     texts = {task: tuple(sorted({text for of, text in wordings if of == task} - {task})) for task in tasks}
-    return Plan(kept, features, photos, len(pairs), texts, held_out, tuple(sorted(judged.difference(tasks, held_out))))
+    unlearned = tuple(sorted(judged.difference(tasks, held_out)))
+    return Plan(
+        kept, features, photos, len(pairs), texts, held_out, unlearned, marks.filter(pl.col("task").is_in(tasks))
+    )

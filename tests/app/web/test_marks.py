@@ -7,6 +7,8 @@ import pytest
 from affordex.pipelines.evaluate import evaluate
 from affordex.pipelines.knowledge import task_entries
 from affordex.pipelines.marked_examples import marked_material
+from affordex.pipelines.score import score
+from affordex.pipelines.train import train
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.tables import Store
 
@@ -63,3 +65,16 @@ def test_training_sees_the_marked_boxes_and_no_other(mark, store):
         assert np.allclose(boxes.boxes, [[box.x, box.y, box.w, box.h] for box in (cat, cup)])
     assert examples.judged.tolist() == [[True, True], [True, False]]
     assert examples.preferred.tolist() == [[False, True], [True, False]]
+
+
+@pytest.mark.parametrize("scorer", ["hd", "context"])
+def test_a_model_learns_from_marks_alone_and_anew_when_they_change(mark, store, rows, scorer):
+    for right, wrong in (("cup", "cat"), ("cat", "cup")):
+        wanted = mark(right, "right")
+        mark(wrong, "wrong")
+        train(scorer, "default", name="marked", store=store, replace=True)
+        score("default", store=store, model="marked", tasks=[TASK], run=right)
+        ranked = (
+            f"select path from predictions semi join marks using (box_id) where run = '{right}' order by score desc"
+        )
+        assert rows(store, ranked)[0] == (wanted.path,)
