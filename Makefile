@@ -6,7 +6,7 @@ INSTALLED := .venv/installed
 # Else pyright's launcher asks the package index for a newer version.
 export PYRIGHT_PYTHON_IGNORE_WARNINGS := 1
 
-.PHONY: install demo test lint server
+.PHONY: install demo test lint bench server
 
 install: $(INSTALLED)
 
@@ -26,6 +26,10 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports
 	$(BIN)/pyright
+
+bench: install
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[bench]"
+	for name in build search evaluate score scale gpu; do $(BIN)/python benchmarks/$${name}_speed.py || exit; done
 
 server: install
 	$(BIN)/python -m affordex.pipelines.flows.server --port $(PORT)

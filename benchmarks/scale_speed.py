@@ -1,12 +1,11 @@
 """What a large store costs: a rebuild that changes nothing, 100 new photos, and memory as photos grow."""
 
-import shutil
 import tempfile
 from pathlib import Path
 
 from build_speed import peak_gigabytes
 from PIL import Image
-from synthetic import real_photos, synthetic_store
+from synthetic import linked_copy, real_photos, synthetic_store
 from timing import AFFORDEX, process_seconds, run, seconds, within
 
 TASKS = ("--task", "tighten a bolt", "--task", "sit down")
@@ -20,7 +19,7 @@ def unchanged() -> None:
 
 
 def new_photos(folder: Path) -> None:
-    large = shutil.copytree(synthetic_store(100_000, 10)[0].root, folder / "large", copy_function=_link)
+    large = linked_copy(synthetic_store(100_000, 10)[0].root, folder / "large")
     peak = peak_gigabytes(AFFORDEX, "score", *TASKS, "--store", large)
     size = sum(file.stat().st_size for file in large.rglob("*.parquet")) / 2**30
     print(f"Scoring 100,000 photos in a store of {size:.1f} GB takes {peak:.2f} GB of memory at most")
@@ -45,10 +44,6 @@ def memory(folder: Path) -> None:
                 Image.open(photo).save(photos / f"{copy}-{photo.name}", quality=95 - copy)
         peaks.append(peak_gigabytes(AFFORDEX, "build", photos, "--max-boxes", 7, "--store", folder / f"store-{copies}"))
     within("Peak memory of a build of 400 photos", peaks[1], "that of 40", peaks[0], "GB")
-
-
-def _link(source: str, target: str) -> None:
-    Path(target).hardlink_to(source)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Large stores for speed benchmarks. Their embeddings are those of 48 real photos, with noise."""
 
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +17,8 @@ from affordex.store.tables import Store, now
 from setting import benchmark_store, data_folder
 
 FOLDER = benchmark_store().with_name(f"{benchmark_store().name}-synthetic")
+WITH_PIXELS = 10_000
+"""In a store of more photos than this, the files hold no picture."""
 NOISE = 0.15
 BOXES_A_COMMIT = 25_000
 
@@ -31,7 +34,7 @@ def real_photos(folder: Path, count: int, skip: int = 0) -> Path:
 
 
 def synthetic_store(photos: int, boxes: int) -> tuple[Store, Path]:
-    """A store whose dataset `default` has that many photos, and their folder, whose files are empty."""
+    """A store whose dataset `default` has that many photos, and their folder."""
     home = FOLDER / f"{photos}x{boxes}"
     if not listed(Store.at(home / "store"), Dataset).get("default"):
         shutil.rmtree(home, ignore_errors=True)
@@ -39,22 +42,32 @@ def synthetic_store(photos: int, boxes: int) -> tuple[Store, Path]:
     return Store.open(home / "store"), home / "photos"
 
 
+def linked_copy(store: Path, target: Path) -> Path:
+    """A store's files never change, so hard links make a copy that can be written to."""
+    return shutil.copytree(store, target, copy_function=os.link)
+
+
 def _fill(store: Store, folder: Path, photos: int, boxes: int) -> None:
     build(real_photos(FOLDER / "real", 48), store=FOLDER / "real-store")
     real = Store.open(FOLDER / "real-store")
-    originals = built_photos(real, "default").sort("file_name").select("width", "height", original="image_id")
+    originals = built_photos(real, "default").sort("file_name").select("path", "width", "height", original="image_id")
     proposals = real.scan(PROPOSALS).collect().rename({"image_id": "original"})
     used = proposals.select("original", pl.col("box_id").list.head(boxes).list.concat(0)).explode("box_id")
     embeddings = real.scan(EMBEDDINGS).collect().rename({"image_id": "original"}).join(used, used.columns, "semi")
 
     folder.mkdir(parents=True)
+    contents = [Path(path).read_bytes() if photos <= WITH_PIXELS else b"" for path in originals["path"]]
+    image_ids = []
     for number in range(photos):
-        (folder / f"{number:07}.jpg").touch()
+        # Bytes after a JPEG's end make it another file with the same picture.
+        content = contents[number % len(contents)] + str(number).encode()
+        (folder / f"{number:07}.jpg").write_bytes(content)
+        image_ids.append(content_id(content))
     files = list_photos(folder)
-    rows = pl.DataFrame(files).hstack(originals[np.arange(photos) % len(originals)])
+    rows = pl.DataFrame(files).hstack(originals.drop("path")[np.arange(photos) % len(originals)])
     rows = rows.with_columns(
         photo_id=pl.Series([fingerprint(file.path) for file in files]),
-        image_id=pl.Series([content_id(file.path.encode()) for file in files]),
+        image_id=pl.Series(image_ids),
     )
     random = np.random.default_rng(0)
     for part in rows.select("original", "image_id").iter_slices(BOXES_A_COMMIT // boxes):

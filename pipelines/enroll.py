@@ -10,6 +10,7 @@ import polars as pl
 
 from ..domain.boxes import clip
 from ..domain.errors import AffordexError, UsageError, unknown
+from ..domain.places import located
 from ..domain.tasks import task_name
 from ..features.folders import list_photos
 from ..features.inputs import input_kind
@@ -85,7 +86,7 @@ def enroll(
 
     def read(number: int) -> Photo:
         photo = photos[number]
-        return photo if isinstance(photo, Photo) else read_as_photo(Path(photo), features.depth)
+        return photo if isinstance(photo, Photo) else read_as_photo(located(photo), features.depth)
 
     recipe, numbers = recipe_of(features), range(len(photos))
     if drawn:
@@ -158,8 +159,8 @@ def _opened_out(photos: Sequence[str | Path | Photo], depth: bool) -> list[Path 
     for photo in photos:
         if isinstance(photo, Photo):
             opened.append(photo)
-        elif (path := Path(photo).expanduser().resolve()).is_dir():
-            opened += sorted(Path(file.path) for file in list_photos(path, input_kind(depth).suffixes))
+        elif (path := located(photo).expanduser().resolve()).is_dir():
+            opened += sorted(located(file.path) for file in list_photos(path, input_kind(depth).suffixes))
         else:
             opened.append(path)
     return opened
