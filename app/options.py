@@ -5,7 +5,12 @@ from typing import Annotated
 from typer import Option
 
 Store = Annotated[
-    str | None, Option("--store", metavar="FOLDER", help="The store. Default: AFFORDEX_STORE, else ./affordex-store.")
+    str | None,
+    Option(
+        "--store",
+        metavar="FOLDER",
+        help="The store, or s3://BUCKET/FOLDER. Default: AFFORDEX_STORE, else ./affordex-store.",
+    ),
 ]
 Dataset = Annotated[str, Option("--dataset", metavar="NAME", help="The dataset.")]
 Model = Annotated[

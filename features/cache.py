@@ -1,17 +1,17 @@
 """The folder for what is converted or computed once a machine, and may be deleted."""
 
-import os
 import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
+
+from ..domain.places import cache_root
 
 
 def cached_folder(name: str, fill: Callable[[Path], object]) -> Path:
     """The cache's folder `name`. If there is none, one process calls `fill`, and the folder appears whole."""
-    root = Path(os.environ.get("AFFORDEX_CACHE") or user_cache_path("affordex"))
+    root = cache_root()
     folder = root / name
     if not folder.exists():
         root.mkdir(parents=True, exist_ok=True)

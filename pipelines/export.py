@@ -10,6 +10,7 @@ import polars as pl
 
 from ..domain.boxes import COORDINATES
 from ..domain.errors import AffordexError, UsageError, unknown
+from ..domain.places import located
 from ..features.labels import Labels, write_labels
 from ..features.labels.coco_writer import numbered
 from ..features.labels.yolo_writer import require_empty
@@ -124,7 +125,7 @@ def _scores(labels: Labels) -> str | None:
 
 def _files(labels: Labels) -> dict[str, Path]:
     paths = labels.photos.select("file_name", "path").drop_nulls().iter_rows()
-    return {name: Path(path) for name, path in paths if Path(path).is_file()}
+    return {name: located(path) for name, path in paths if located(path).is_file()}
 
 
 def _write_by_task(labels: Labels, out: Path) -> None:

@@ -9,6 +9,7 @@ import polars as pl
 
 from ..domain.boxes import COORDINATES
 from ..domain.errors import AffordexError, UsageError
+from ..domain.places import located
 from ..domain.tasks import TaskEntry, task_name
 from ..features.inputs import input_kind
 from ..features.photos import BadPhoto, Photo
@@ -82,7 +83,7 @@ def find(
     scorer = load_scorer(source, model, settings)
     entry = task_entries(source, [task], keep=False, llm=llm)[task]
     if photo:
-        chunks = [_photo_chunk(Path(photo).expanduser().resolve(), settings)]
+        chunks = [_photo_chunk(located(photo).expanduser().resolve(), settings)]
         searched, matches = best_matches(scorer.scorer, entry, chunks, top)
     elif isinstance(scorer.scorer, ZeroShot) and answerable(entry) and not isinstance(model, NamedScorer):
         index = current_index(source, name, settings, stages)

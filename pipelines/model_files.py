@@ -15,6 +15,7 @@ import safetensors.numpy
 
 from ..domain.errors import AffordexError
 from ..domain.ids import content_id, fingerprint
+from ..domain.places import require_local
 from ..domain.tasks import TaskEntry
 from ..models import TRAINABLE
 from ..queries.connection import connect, fetch
@@ -57,6 +58,7 @@ def export_model(name: str | None = None, out: str | Path | None = None, *, stor
     """Writes a trained or enrolled model. An `hd` model's enrolments go with it, so that enrolment can go on."""
     source, name = Store.open(store), name or enrolled_name(depth=False)
     path = Path(out or re.sub(r"[^\w-]", "_", name) + ".safetensors").expanduser()
+    require_local(path)
     model = listed(source, Model)[name]
     rows = Enrolments.stored(source, model.enrolments)
     weights = source.scan(WEIGHTS).filter(model_key=model.key).collect()

@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..domain.errors import AffordexError
+from ..domain.places import require_local
 from ..features.labels.places import accessing
 from ..store.tables import Store
 
 
 def check_output(out: str | Path, store: Store, overwrite: bool, folder: bool = False) -> Path:
     """The absolute path, if a file, or a `folder` of files, may go there."""
+    require_local(out)
     path = Path(out).expanduser().resolve()
     with accessing(path):
         if path.is_relative_to(store.root):

@@ -7,6 +7,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from ..domain.errors import AffordexError, UsageError
+from ..domain.places import require_local
 from ..features.inputs import input_kind
 from ..features.photos import BadPhoto
 from .find import Match
@@ -18,6 +19,7 @@ BEST, OTHER, PAPER, INK = "#ffd400", "#5ad1ff", "#16181d", "#101010"
 
 
 def check_picture_path(out: Path) -> None:
+    require_local(out)
     if Image.registered_extensions().get(out.suffix.lower()) not in ("PNG", "JPEG", "WEBP"):
         raise UsageError(f"A picture's name ends in .png, .jpg or .webp, and {out} does not.")
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from ..domain.errors import AffordexError, UsageError
 from ..queries import connect
+from ..queries.connection import message_of
 from ..queries.history import connect_as_of
 from ..store.tables import Location, Store
 from .times import Time, parse_time
@@ -30,4 +31,4 @@ def sql(query: str, store: Location = None, as_of: Time | None = None) -> Iterat
             yield pl.DataFrame(reader.schema.empty_table())
     # An error in a later piece comes through Arrow, as an OSError.
     except (duckdb.Error, OSError) as error:
-        raise AffordexError(str(error)) from None
+        raise AffordexError(message_of(error)) from None

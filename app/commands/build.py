@@ -13,7 +13,9 @@ if TYPE_CHECKING:
 
 
 def build(
-    photos: Annotated[Path | None, Argument(help="A folder of photos, at any depth.", readable=False)] = None,
+    photos: Annotated[
+        Path | None, Argument(help="A folder of photos, at any depth, or s3://BUCKET/FOLDER.", readable=False)
+    ] = None,
     dataset: options.Dataset = "default",
     labels: Annotated[
         str | None, Option(metavar="FILE|FOLDER|GLOB", help="COCO, COCO-Tasks, YOLO, Pascal VOC or CSV labels.")

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from ...domain.errors import AffordexError, UsageError
+from ...domain.places import require_local
 from ...domain.tasks import task_name
 
 
@@ -33,6 +34,7 @@ def task_at(text: str, path: Path, place: str) -> str:
 @contextmanager
 def accessing(path: Path) -> Iterator[None]:
     """Turns the operating system's refusals into messages."""
+    require_local(path)
     try:
         yield
     except OSError as error:

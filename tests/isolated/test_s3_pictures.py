@@ -1,0 +1,48 @@
+import io
+import json
+
+import pytest
+from affordex.domain.errors import UsageError
+from affordex.pipelines.build import build
+from affordex.pipelines.enroll import enroll
+from affordex.pipelines.export import export
+from affordex.pipelines.find import find
+from affordex.pipelines.forget import forget
+from affordex.pipelines.gallery import Box, Gallery
+from affordex.pipelines.teach import Lesson, teach_listed
+from affordex.pipelines.verify import verify
+from affordex.store.tables import Store
+from PIL import Image
+
+CUP = [170, 15, 245, 290]
+
+
+def test_a_photo_on_s3_is_shown_taught_from_exported_and_forgotten(s3, samples, tmp_path, rows):
+    Image.open(samples / "coffee.png").save(jpeg := io.BytesIO(), "JPEG")
+    s3.put("photos/coffee.jpg", jpeg.getvalue())
+    photo, store, labels = f"{s3.url}/photos/coffee.jpg", f"{s3.url}/store", tmp_path / "labels.json"
+    cup = {"id": 1, "image_id": 1, "category_id": 1, "bbox": CUP}
+    images, categories = [{"id": 1, "file_name": "coffee.jpg"}], [{"id": 1, "name": "cup"}]
+    labels.write_text(json.dumps({"images": images, "annotations": [cup], "categories": categories}))
+    build(f"{s3.url}/photos", store=store, labels=labels, max_boxes=5)
+    assert not verify(store).findings
+
+    ((photo_id, image_id),) = rows(store, "select photo_id, image_id from photos")
+    gallery = Gallery(Store.open(store))
+    assert [Image.open(io.BytesIO(gallery.picture(image_id, 120))).size for _ in range(2)] == [(120, 80)] * 2
+    assert teach_listed(gallery, photo_id, Lesson("espresso cup", Box(*CUP))).examples == 1
+    assert enroll([f"{s3.url}/photos"], "saucer", boxes=[[75, 70, 400, 320]], store=store).taken[0].path == photo
+    assert find("espresso cup", photo=photo, store=store).matches[0].path == photo
+
+    export(dataset="default", format="yolo", out=tmp_path / "yolo", store=store)
+    assert (tmp_path / "yolo/images/coffee.jpg").read_bytes() == jpeg.getvalue()
+    with pytest.raises(UsageError, match="Only photos and stores"):
+        export(dataset="default", out=f"{s3.url}/labels.json", store=store)
+    with pytest.raises(UsageError, match="Only photos and stores"):
+        build(photo, store=store, labels=f"{s3.url}/labels.json")
+
+    assert sum(name.endswith(".jpg") for name in s3.names()) == 2
+    assert list(gallery.store.derived.rglob("*.jpg"))
+    forget("photo", [photo], store=store)
+    assert [name for name in s3.names() if name.endswith(".jpg")] == ["photos/coffee.jpg"]
+    assert not list(gallery.store.derived.rglob("*.jpg"))
