@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 from affordex.queries import connect
 from affordex.store.checks import row_key
-from affordex.store.inventory import TABLES
+from affordex.store.schemas import TABLES
 from deltalake import DeltaTable
 
 VIEWS = {

@@ -8,8 +8,7 @@ import polars as pl
 from ..domain.errors import UsageError
 from ..store import upkeep
 from ..store.forgetting import drop_gravestones, finish_forgetting
-from ..store.inventory import TABLES
-from ..store.schemas import Table
+from ..store.schemas import TABLES, Table
 from ..store.tables import Location, Store, now
 from ..store.upkeep import GRACE_HOURS, LONGEST_GRACE_HOURS
 from .stages import PLAIN, Stages

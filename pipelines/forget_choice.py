@@ -10,9 +10,8 @@ import polars as pl
 from ..domain.errors import AffordexError, unknown
 from ..domain.places import located
 from ..store.forgetting import OWNERS, among, owner, owner_key, values, written_by
-from ..store.inventory import TABLES
 from ..store.photo_files import KEPT
-from ..store.schemas import CATALOGUE, ENROLMENTS, PHOTOS
+from ..store.schemas import CATALOGUE, ENROLMENTS, PHOTOS, TABLES
 from ..store.tables import Store, now
 from ..store.upkeep import GRACE_HOURS
 

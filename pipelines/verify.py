@@ -11,9 +11,8 @@ from ..store.catalogue import Dataset, listed
 from ..store.checks import doubled_keys, file_states, has_lost_log
 from ..store.faults import Damaged
 from ..store.forgetting import unfinished
-from ..store.inventory import TABLES
 from ..store.photos import built_photos
-from ..store.schemas import EMBEDDINGS, MATCHES, PREDICTIONS, PROJECTIONS, PROPOSALS, Table
+from ..store.schemas import EMBEDDINGS, MATCHES, PREDICTIONS, PROJECTIONS, PROPOSALS, TABLES, Table
 from ..store.tables import Location, Store
 from .stages import PLAIN, Stages
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 from duckdb import DuckDBPyConnection
 
 from ..domain.errors import AffordexError
-from ..store.inventory import TABLES
 from ..store.parts import WRITTEN_AT
+from ..store.schemas import TABLES
 from ..store.tables import Store
 from .connection import VIEWS, connect, statement
 

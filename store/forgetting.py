@@ -9,10 +9,9 @@ from datetime import datetime
 import msgspec
 import polars as pl
 
-from .inventory import TABLES
 from .parts import WRITTEN_AT
 from .photo_files import KEPT, THUMBNAILS
-from .schemas import CATALOGUE, ENROLMENTS, PHOTOS, Table
+from .schemas import CATALOGUE, ENROLMENTS, PHOTOS, TABLES, Table
 from .tables import Store, now
 from .upkeep import delete
 

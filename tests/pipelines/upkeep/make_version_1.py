@@ -22,9 +22,8 @@ from affordex.pipelines.score import score
 from affordex.pipelines.tasks import set_task
 from affordex.queries import connect
 from affordex.queries.connection import fetch
-from affordex.store.inventory import TABLES
 from affordex.store.marks import Mark, keep_mark
-from affordex.store.schemas import FORMAT_VERSION, LLM_REPLIES
+from affordex.store.schemas import FORMAT_VERSION, LLM_REPLIES, TABLES
 from affordex.store.tables import Store, now
 from kills_world import MODELS, blocks, draw_folder, write_labels
 

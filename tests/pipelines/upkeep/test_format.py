@@ -11,8 +11,7 @@ from affordex.pipelines.build import build
 from affordex.pipelines.find import find
 from affordex.pipelines.verify import verify
 from affordex.queries import connect
-from affordex.store.inventory import TABLES
-from affordex.store.schemas import FORMAT_VERSION
+from affordex.store.schemas import FORMAT_VERSION, TABLES
 from kills_world import draw_folder
 
 HERE = Path(__file__).parent
