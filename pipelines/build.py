@@ -40,6 +40,8 @@ class BuildSummary:
     failed: int
     missing: int
     """Named by labels and not there, or not where they last were."""
+    labels_only: int
+    """Known by their labels alone, in a build that was given no folder to look in."""
     embeddings: int
     """Written by this build."""
     labels: int
@@ -126,13 +128,15 @@ def build(
         )
     done = sum(entry.image_id not in built and entry.image_id not in unreachable for entry in readable)
     new = sum(entry.image_id in built for entry in readable)
+    labels_only = 0 if folder else sum(entry.path is None for entry in mine)
     return BuildSummary(
         dataset=dataset,
         photos=len(mine),
         built=new,
         already_done=done,
         failed=len(failed),
-        missing=len(mine) - new - done - len(failed),
+        missing=len(mine) - new - done - len(failed) - labels_only,
+        labels_only=labels_only,
         embeddings=embeddings,
         labels=change.labels if change else 0,
         labels_skipped=imported.skipped if imported else 0,

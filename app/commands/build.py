@@ -26,8 +26,8 @@ def build(
         Option(
             metavar="NAME",
             help="owlvit (any object; the default), owlvit-tiled (small objects), detr (COCO's 80 classes), "
-            "a transformers name or folder, yolo:NAME, a YOLO .pt file, detectron2:CONFIG "
-            "or detectron2:CONFIG,WEIGHTS.",
+            "a transformers name or folder, yolo:NAME, a YOLO .pt file, "
+            "detectron2:CONFIG[,WEIGHTS[,CLASSES]], or python:NAME from AFFORDEX_PLUGINS.",
         ),
     ] = None,
     encoder: Annotated[
@@ -35,7 +35,7 @@ def build(
         Option(
             metavar="NAME",
             help="clip, regions, or an open_clip model: ARCHITECTURE/TAG, hf-hub:OWNER/NAME, a folder, "
-            "or ARCHITECTURE/TAG,CHECKPOINT. May be repeated.",
+            "or ARCHITECTURE/TAG,CHECKPOINT. May be repeated. Default: clip, and regions too with owlvit.",
         ),
     ] = None,
     detections: Annotated[
@@ -74,11 +74,16 @@ def build(
 
 
 def show_summary(summary: "BuildSummary") -> None:
-    say(
-        f"Dataset {summary.dataset}: {counted(summary.photos, 'photo')}: {summary.built:,} built, "
-        f"{summary.already_done:,} already done, {summary.failed:,} failed, {summary.missing:,} missing. "
-        f"{counted(summary.embeddings, 'new embedding')} in {summary.seconds:.1f} s."
-    )
+    opening = f"Dataset {summary.dataset}: {counted(summary.photos, 'photo')}"
+    if summary.photos and summary.labels_only == summary.photos:
+        say(f"{opening} with labels only, in {summary.seconds:.1f} s. For features, build it with a folder of photos.")
+    else:
+        waiting = f", {summary.labels_only:,} with labels only" if summary.labels_only else ""
+        say(
+            f"{opening}: {summary.built:,} built, {summary.already_done:,} already done, {summary.failed:,} failed, "
+            f"{summary.missing:,} missing{waiting}. "
+            f"{counted(summary.embeddings, 'new embedding')} in {summary.seconds:.1f} s."
+        )
     if summary.labels or summary.pairs_added or summary.labels_skipped:
         skipped = f" Skipped {counted(summary.labels_skipped, 'box')} with no area." if summary.labels_skipped else ""
         say(

@@ -116,6 +116,11 @@ def test_labels_choose_the_photos_and_a_late_file_joins_its_labels(samples, stor
     assert len(rows(store, embedded)) == 3
 
 
+def test_photos_are_not_missing_in_a_build_that_was_given_no_folder(samples, store, coco_file):
+    summary = build(store=store, labels=coco_file(samples, {"a.png": [("cup", CUP)], "b.png": []}))
+    assert (summary.photos, summary.labels_only, summary.missing) == (2, 2, 0)
+
+
 def test_an_import_replaces_only_the_pairs_that_it_names(samples, store, coco_file, rows):
     build(store=store, labels=coco_file(samples, {"a.png": [("cup", CUP), ("pen", CUP)], "b.png": [("cup", CUP)]}))
     corrected = coco_file(samples, {"a.png": [("cup", [1, 2, 3, 4])], "c.png": []})
