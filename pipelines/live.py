@@ -103,6 +103,11 @@ class Frame:
     _chunk: Chunk = field(repr=False)
     _scored_by: str = field(default="", repr=False)
 
+    @property
+    def boxes(self) -> pl.DataFrame:
+        """Every box that the detector proposed: box_id, x, y, w, h, class and confidence."""
+        return self._chunk.boxes.drop("photo_id")
+
     def find(self, text: str, top: int = 10) -> list[Match]:
         """The boxes that suit a purpose or a name, best first, in the frame's pixels. Empty when nothing suits."""
         if top < 1:

@@ -102,7 +102,7 @@ class Looker:
             entry = finder.knows(text)
             objects = _called_for(self._store, model or enrolled_name(depth=False), entry)
             found = Found(entry.task, objects, 1, [FoundPhoto(photo, results)] if results else [])
-        return Looked(photo, picture, rows_as(Proposal, frame._chunk.boxes), found)
+        return Looked(photo, picture, rows_as(Proposal, frame.boxes), found)
 
 
 @contextlib.contextmanager
