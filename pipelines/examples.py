@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from duckdb import DuckDBPyConnection
 
 from ..domain.errors import AffordexError
 from ..domain.tasks import TaskEntry
@@ -39,14 +40,8 @@ def training_material(
     photos = fetch(connection, "scorable", dataset=dataset, boxes="true").join(pairs, "photo_id", "semi")
     preferred = fetch(connection, "preferred", dataset=dataset).join(tasks, "task")
 
-    def whole(part: pl.DataFrame, source: str) -> Chunk:
-        chunks = list(stored_chunks(store, connection, dataset, settings, part, source, size=len(part)))
-        if not chunks or len(chunks[0].photos) < len(part):
-            raise AffordexError(f"The build of the dataset {dataset!r} is unfinished. Run it again first.")
-        return chunks[0]
-
     for (built,), part in sorted(photos.group_by(pl.col("image_id").is_not_null()), key=lambda group: group[0]):
-        true = whole(part, "true")
+        true = whole_chunk(store, connection, dataset, settings, part, "true")
         judged = pairs.join(true.photos.with_row_index("p"), "photo_id")
         liked = preferred.join(true.boxes.with_row_index("n"), ["photo_id", "box_id"])
         examples = Examples(
@@ -54,11 +49,26 @@ def training_material(
             _flags(judged["t"], judged["p"], (len(tasks), len(true.photos))),
             true.candidates,
             _flags(liked["t"], liked["n"], (len(tasks), len(true.boxes))),
-            whole(part, "detected").candidates if built else None,
+            whole_chunk(store, connection, dataset, settings, part, "detected").candidates if built else None,
             image_names(true.photos).to_numpy(),
             wordings,
         )
         yield Material(true.photos, examples)
+
+
+def whole_chunk(
+    store: Store,
+    connection: DuckDBPyConnection,
+    dataset: str,
+    settings: FeatureSettings,
+    photos: pl.DataFrame,
+    source: str,
+) -> Chunk:
+    """All of `photos` as one chunk. Training leaves none out, so an unfinished build is refused."""
+    chunk = next(stored_chunks(store, connection, dataset, settings, photos, source, size=len(photos)), None)
+    if not chunk or len(chunk.photos) < len(photos):
+        raise AffordexError(f"The build of the dataset {dataset!r} is unfinished. Run it again first.")
+    return chunk
 
 
 def _flags(rows: pl.Series, columns: pl.Series, shape: tuple[int, int]) -> np.ndarray:

@@ -7,16 +7,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from ..domain.errors import AffordexError
 from ..domain.tasks import TaskEntry
 from ..models.candidates import Candidates
 from ..models.training import Examples
 from ..queries.connection import connect, fetch
 from ..store.catalogue import FeatureSettings
 from ..store.tables import Store
-from .candidates import stored_chunks
 from .enrolments import Enrolments, enrolments_of
-from .examples import Material
+from .examples import Material, whole_chunk
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +38,7 @@ def marked_material(
     if marks.is_empty():
         return
     photos = fetch(connection, "scorable", dataset=dataset, boxes="true").join(marks, "photo_id", "semi")
-    chunk = next(stored_chunks(store, connection, dataset, settings, photos, "detected", size=len(photos)), None)
-    if not chunk or len(chunk.photos) < len(photos):
-        raise AffordexError(f"The build of the dataset {dataset!r} is unfinished. Run it again first.")
+    chunk = whole_chunk(store, connection, dataset, settings, photos, "detected")
     marks = marks.join(chunk.boxes.with_row_index("row"), ["photo_id", "box_id"])
     rows, box = np.unique(marks["row"].to_numpy(), return_inverse=True)
     judged, preferred = np.zeros((2, len(entries), len(rows)), bool)
