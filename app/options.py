@@ -14,11 +14,16 @@ Store = Annotated[
 ]
 Dataset = Annotated[str, Option("--dataset", metavar="NAME", help="The dataset.")]
 Model = Annotated[
-    str | None, Option("--model", metavar="NAME", help="clip, zero-shot or a model of yours. Default: zero-shot.")
+    str | None,
+    Option(
+        "--model", metavar="NAME", help="clip, zero-shot or a model of yours. Default: zero-shot, with enrolled tools."
+    ),
 ]
 Tasks = Annotated[list[str] | None, Option("--task", metavar="TEXT", help="A task. May be repeated.")]
 Replace = Annotated[bool, Option("--replace", help="Take the name over from one with other settings.")]
 Llm = Annotated[
     str | None, Option("--llm", metavar="MODEL", help="Ask this LLM about tasks that are new. Default: AFFORDEX_LLM.")
 ]
-Depth = Annotated[bool, Option("--depth", help="The files are depth maps: 16-bit PNG or float .npy, in any unit.")]
+Depth = Annotated[
+    bool, Option("--depth", help="The files are depth maps: one-channel PNG, TIFF or PGM, or .npy, in any unit.")
+]

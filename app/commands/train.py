@@ -14,7 +14,8 @@ def train(
     scorer: Annotated[str, Argument(metavar="SCORER", help="context, taskclip or hd.")],
     name: Annotated[str, Option("--name", metavar="MODEL", help="The model's name.")],
     dataset: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A dataset with labels. May be repeated. Default: default.")
+        list[str] | None,
+        Option(metavar="NAME", help="A dataset with labels or marks. May be repeated. Default: default."),
     ] = None,
     purposes: Annotated[
         Path | None, Option(metavar="CSV", help="Other words for the tasks, in the columns `task` and `text`.")
