@@ -44,7 +44,7 @@ def suppress(boxes: np.ndarray, scores: np.ndarray, overlap: float, limit: int) 
     # One matrix of overlaps for a block of boxes costs far less than a call for each.
     for start in range(0, len(order), 128):
         block = order[start : start + 128]
-        free = (iou(boxes[block, None], boxes[kept][None]) <= overlap).all(1)
+        free = np.asarray((iou(boxes[block, None], boxes[kept][None]) <= overlap).all(1))
         apart = iou(boxes[block][None], boxes[block, None]) <= overlap
         for place, index in enumerate(block):
             if free[place] and len(kept) < limit:

@@ -110,7 +110,7 @@ class ZeroShot:
             log_total = np.logaddexp(known.log_total, np.logaddexp.reduce(logits, axis=1))[:, None]
             chances = np.hstack([chances * np.exp(known.log_total[:, None] - log_total), np.exp(logits - log_total)])
             objects = np.hstack([objects, np.broadcast_to(len(weights) + np.arange(logits.shape[1]), logits.shape)])
-            weights = np.append(weights, np.float32(list(suits.outside.values())))
+            weights = np.append(weights, np.array(list(suits.outside.values()), np.float32))
             presence = None if presence is None or present is None else np.maximum(presence, present)
         gains = chances * weights.take(objects)
         usable = np.einsum("nk,nk->n", chances, usability(weights).take(objects))

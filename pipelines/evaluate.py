@@ -83,7 +83,9 @@ def _tasks(file: Path, results: pl.DataFrame, labels: LabelSet) -> pl.Expr:
     by_id: dict[str, str] = {}
     used = set(results["category_id"].unique())
     for category in labels.categories:
-        if category.source_id in used and by_id.setdefault(category.source_id, category.task) != category.task:
+        if category.source_id is None or category.source_id not in used:
+            continue
+        if by_id.setdefault(category.source_id, category.task) != category.task:
             raise AffordexError(
                 f"{file}: category_id {category.source_id} is both {by_id[category.source_id]!r} and "
                 f"{category.task!r} in this dataset's labels."
