@@ -29,7 +29,7 @@ lint: install
 
 bench: install
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[bench]"
-	for name in build search evaluate score scale gpu; do $(BIN)/python benchmarks/$${name}_speed.py || exit; done
+	for name in build search labels evaluate score scale gpu; do $(BIN)/python benchmarks/$${name}_speed.py || exit; done
 
 server: install
 	$(BIN)/python -m affordex.pipelines.flows.server --port $(PORT)

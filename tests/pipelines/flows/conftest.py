@@ -64,8 +64,16 @@ class Checkout:
 
     def ask(self, path, **body):
         """The server's own account, by plain HTTP."""
-        request = httpx.request("POST" if body else "GET", f"{self.api}/{path}", json=body, timeout=60, trust_env=False)
-        return request.raise_for_status().json()
+        return self.send("POST" if body else "GET", path, body).json()
+
+    def send(self, method, path, body):
+        """While its SQLite file is locked the server answers 503, which Prefect's own client retries too."""
+        for _ in range(30):
+            answer = httpx.request(method, f"{self.api}/{path}", json=body, timeout=60, trust_env=False)
+            if answer.status_code != httpx.codes.SERVICE_UNAVAILABLE:
+                break
+            time.sleep(0.5)
+        return answer.raise_for_status()
 
     def submit(self, flow, where="local", /, **parameters):
         deployment = self.ask(f"deployments/name/{flow}/{where}")["id"]

@@ -77,9 +77,7 @@ def test_a_restart_keeps_the_schedule_on_and_ends_the_interrupted_run(checkout):
     run = checkout.submit("nightly", store="interrupted", task="cup")
     checkout.wait_until(lambda: checkout.state(run)["type"] == "RUNNING")
     assert checkout.ask("deployments/name/nightly/local")["global_concurrency_limit"]["active_slots"] == 1
-    httpx.patch(
-        f"{checkout.api}/deployments/{nightly['id']}/schedules/{schedule['id']}", json={"active": True}, trust_env=False
-    ).raise_for_status()
+    checkout.send("PATCH", f"deployments/{nightly['id']}/schedules/{schedule['id']}", {"active": True})
 
     assert checkout.stop() == 0
     socket.create_server(("127.0.0.1", checkout.port)).close()
