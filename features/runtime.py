@@ -51,6 +51,9 @@ class Network:
     int8_backbone: bool = False
     """It starts with a ResNet, which runs in 8 bits where there is no bfloat16."""
 
+    every_query: bool = False
+    """Each query loads it, so it is kept compiled. It was measured to keep its accuracy in bfloat16."""
+
     def graph(self) -> "Graph":
         module, function = self.builder.split(":")
         return getattr(importlib.import_module(f".networks.{module}", __package__), function)(self.source)
@@ -114,7 +117,7 @@ def image_runner(network: Network, exact: bool) -> Runner:
 
 @functools.cache
 def text_runner(network: Network) -> Runner:
-    """Text always runs compiled and in float32, so a query needs no torch and means the same on any machine."""
+    """Text always runs compiled on the CPU, so a query needs no torch."""
     return _compiled_runner(network, full_precision=True)
 
 
@@ -167,14 +170,19 @@ def _compiled_runner(network: Network, full_precision: bool) -> Runner:
     import openvino
 
     folder = converted(network)
-    precision = "bf16" if not full_precision and _has_bfloat16() else "f32"
+    precision = "bf16" if (network.every_query or not full_precision) and _has_bfloat16() else "f32"
     # Crops come in many small batches, which keep even two cores busier apart than together.
     streams = 1 if full_precision else max(cpu_streams(), min(cores(), 2) if network.int8 else 1)
     # A pinned thread cannot leave a core that other work has taken.
     settings = {"INFERENCE_PRECISION_HINT": precision, "ENABLE_CPU_PINNING": False}
     if streams > 1:
         settings |= {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": streams}
-    model = openvino.Core().compile_model(folder / "model.xml", "CPU", settings)
+
+    def compiled(cache: Path | str = "") -> openvino.CompiledModel:
+        return openvino.Core().compile_model(folder / "model.xml", "CPU", settings | {"CACHE_DIR": str(cache)})
+
+    name = f"{folder.name}-{fingerprint(openvino.get_version(), settings, cores())}"
+    model = compiled(cached_folder(name, compiled) if network.every_query else "")
     idle = queue.SimpleQueue()
     for _ in range(streams):
         idle.put(model.create_infer_request())

@@ -10,7 +10,7 @@ from .texts import embed_texts
 
 SENTENCE_MODEL = "sentence-transformers/all-mpnet-base-v2"
 FEW = 4
-NETWORK = Network("sentences:text", SENTENCE_MODEL, SENTENCE_MODEL)
+NETWORK = Network("sentences:text", SENTENCE_MODEL, SENTENCE_MODEL, every_query=True)
 
 
 def embed_sentences(texts: Sequence[str]) -> np.ndarray:
