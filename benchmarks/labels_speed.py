@@ -42,7 +42,7 @@ if __name__ == "__main__":
         labels = Path(scratch, "labels.json")
         write_labels(labels)
         ours = measured(AFFORDEX, "build", "--labels", labels, "--store", Path(scratch, "store"))
-        load = "import os, sys, pycocotools.coco as c; c.COCO(sys.argv[1]); os._exit(0)"
+        load = "import os, sys, pycocotools.coco as c; sys.stdout = None; c.COCO(sys.argv[1]); os._exit(0)"
         theirs = measured(sys.executable, "-c", load, labels)
         within("Import of 860,000 labels, time", ours[0], "pycocotools'", theirs[0])
         within("Import of 860,000 labels, memory", ours[1], "pycocotools'", theirs[1], "GB")
