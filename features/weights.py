@@ -45,12 +45,6 @@ def local_id(paths: Iterable[Path]) -> str:
         raise AffordexError(f"The model file {error.filename} cannot be read: {error.strerror}.") from None
 
 
-def weights_id(source: str) -> str:
-    """A hub name stands for itself, and an absolute path for what is there."""
-    path = local_path(source) if Path(source).is_absolute() else None
-    return local_id([path]) if path else source
-
-
 def load_weights(name: str, load: Callable[[str, bool], Loaded]) -> Loaded:
     """Calls `load(source, offline)`: from `AFFORDEX_MODELS/name`, else from disk alone, else with a download."""
     folder = os.environ.get("AFFORDEX_MODELS")

@@ -4,6 +4,7 @@ import re
 import uuid
 from pathlib import Path
 
+from .faults import unwritable
 from .schemas import CATALOGUE
 from .tables import Store
 
@@ -28,7 +29,7 @@ def keep_photo(store: Store, image_id: str, name: str, content: bytes) -> Path:
     try:
         write_whole(path, content)
     except OSError as error:
-        raise store._unwritable(error) from error
+        raise unwritable(store.root, error) from error
     return path
 
 

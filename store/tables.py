@@ -19,7 +19,7 @@ from ..domain.errors import AffordexError
 from ..domain.places import is_remote, located
 from .commits import commit, tries
 from .disk import Disk
-from .faults import Damaged, damaged, is_fault, one_line, unwritable, writing
+from .faults import Damaged, damaged, is_fault, one_line, writing
 from .parts import WRITTEN_AT, Part, encoded
 from .schemas import CATALOGUE, FORMAT_VERSION, TABLES, TIME, Table
 from .upkeep import tidy
@@ -235,9 +235,6 @@ class Store:
 
     def _load(self, table: Table) -> DeltaTable:
         return DeltaTable(str(self.root / table.name), storage_options=self.volume.delta_options())
-
-    def _unwritable(self, error: Exception) -> AffordexError:
-        return unwritable(self.root, error)
 
 
 @functools.lru_cache(64)

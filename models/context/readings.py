@@ -8,12 +8,11 @@ import numpy as np
 from ...features.encoders import Encoder
 from ...features.texts import embed_once
 from ..candidates import Candidates
-from .layout import SHAPE, Neighbours, group_sums, neighbours, numbered, shapes
+from .layout import Neighbours, group_sums, neighbours, numbered, shapes
 from .looks import NOTHING
 from .network import logit
 from .scene import AREA, ASPECT, Scene, unusual
 
-PIXELS = SHAPE.index("pixels")
 OVERLAPS = (0.2, 0.4, 0.6, 0.8)
 
 
