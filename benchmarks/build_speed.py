@@ -27,8 +27,8 @@ def peak_gigabytes(*command: object) -> float:
     return usage.ru_maxrss / 2**20
 
 
-def main(count: int, folder: Path) -> None:
-    photos, warm_up = real_photos(folder / "photos", count, skip=100), real_photos(folder / "warm-up", 2)
+def beside_the_loop(photos: Path, warm_up: Path, folder: Path) -> None:
+    count = len(list(photos.iterdir()))
     loop = [sys.executable, data_folder().parent / "tools/reference_loop.py", photos, folder / "loop.parquet"]
     for detector, least in (("detr", 0.05), ("owlvit", 0)):
         theirs = json.loads(run(*loop, "--detector", detector, "--min-confidence", least).splitlines()[-1])
@@ -44,6 +44,11 @@ def main(count: int, folder: Path) -> None:
         faster(f"Build with {detector}, a photo", ours.seconds / count, "the plain loop", theirs["seconds"] / count)
         size = sum(file.stat().st_size for file in (folder / detector).rglob("*.parquet")) / count
         print(f"  {crops} crops ({variant}) against {theirs['embeddings']}; {size / 1000:.0f} kB stored a photo")
+
+
+def main(count: int, folder: Path) -> None:
+    photos = real_photos(folder / "photos", count, skip=100)
+    beside_the_loop(photos, real_photos(folder / "warm-up", 2), folder)
     peak = peak_gigabytes(AFFORDEX, "build", photos, "--store", folder / "default")
     size = sum(file.stat().st_size for file in (folder / "default").rglob("*.parquet")) / count
     print(f"Build with the defaults: {peak:.2f} GB of memory at most; {size / 1000:.0f} kB stored a photo")

@@ -3,7 +3,6 @@
 python benchmarks/gpu_speed.py [PHOTOS]
 """
 
-import json
 import sys
 import tempfile
 from pathlib import Path
@@ -14,29 +13,12 @@ from affordex.features.encoders import encoder_named
 from affordex.features.photos import Photo, read_photo
 from affordex.features.runtime import has_cuda
 from affordex.features.threads import cores
-from affordex.pipelines.build import build
-from affordex.queries import connect
-from setting import data_folder
+from build_speed import beside_the_loop
 from synthetic import real_photos
-from timing import faster, median_seconds, run
+from timing import median_seconds
 
-MAX_BOXES = 20
 WARM_UP_PHOTOS = 8
 CROPPED_PHOTOS, CROPS_A_PHOTO = 128, 100
-
-
-def builds(photos: Path, warm_up: Path, folder: Path) -> None:
-    loop = [sys.executable, data_folder().parent / "tools/reference_loop.py", photos, folder / "loop.parquet"]
-    for detector, least in (("detr", 0.05), ("owlvit", 0)):
-        theirs = json.loads(run(*loop, "--detector", detector, "--min-confidence", least).splitlines()[-1])
-        # Neither side counts the loading of its models. Ours counts decoding and the commits.
-        options = {"detector": detector, "max_boxes": MAX_BOXES, "min_confidence": least}
-        build(warm_up, store=folder / f"{detector}-warm-up", **options)
-        ours = build(photos, store=folder / detector, **options)
-        counts = "select count(*), any_value(variant) from embeddings where encoder like 'ViT%'"
-        [(crops, variant)] = connect(folder / detector).sql(counts).fetchall()
-        faster(f"Build with {detector}, {ours.photos} photos", ours.seconds, "the plain loop", theirs["seconds"])
-        print(f"  {crops} crops ({variant}) against {theirs['embeddings']}")
 
 
 def crop_rate(photos: list[Photo]) -> None:
@@ -63,7 +45,7 @@ def crop_rate(photos: list[Photo]) -> None:
 def main(count: int, folder: Path) -> None:
     print(f"{torch.cuda.get_device_name()}, {cores()} cores")
     photos = real_photos(folder / "photos", count, skip=WARM_UP_PHOTOS)
-    builds(photos, real_photos(folder / "warm-up", WARM_UP_PHOTOS), folder)
+    beside_the_loop(photos, real_photos(folder / "warm-up", WARM_UP_PHOTOS), folder)
     crop_rate([read_photo(path) for path in sorted(photos.iterdir())[:CROPPED_PHOTOS]])
 
 
