@@ -12,10 +12,10 @@ from affordex.models.candidates import Candidates
 from affordex.models.scorer import Scorer, Scores
 from affordex.pipelines.build import build
 from affordex.pipelines.compare import compare
-from affordex.pipelines.folds import load_by_folds
 from affordex.pipelines.score import Boxes, score
 from affordex.pipelines.scorers import NamedScorer
 from affordex.pipelines.train import train
+from affordex.pipelines.training.folds import load_by_folds
 from affordex.queries import connect
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.tables import Store

@@ -4,7 +4,7 @@ import tomllib
 from pathlib import Path
 
 import numpy as np
-from affordex.features.attributes import bank_entries
+from affordex.features.language.attributes import bank_entries
 from affordex.models.context.wording import signs, trained_shares
 from scipy.optimize import minimize
 

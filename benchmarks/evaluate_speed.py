@@ -11,7 +11,7 @@ import hotcoco
 import numpy as np
 from affordex.pipelines.build import build
 from affordex.pipelines.evaluate import evaluate, import_predictions
-from affordex.pipelines.matching import with_matches
+from affordex.pipelines.runs.matches import with_matches
 from affordex.store.catalogue import Run, listed
 from affordex.store.tables import Store
 from pycocotools import coco, cocoeval

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 from affordex.features import hypervectors
-from affordex.features.bank import bank
+from affordex.features.language.bank import bank
 from affordex.features.regions import WEIGHTS
 from affordex.pipelines.live import Finder
 from PIL import Image

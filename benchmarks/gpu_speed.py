@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import torch
 from affordex.features.encoders import encoder_named
-from affordex.features.photos import Photo, read_photo
-from affordex.features.runtime import has_cuda
-from affordex.features.threads import cores
+from affordex.features.images.photos import Photo, read_photo
+from affordex.features.runtime.runners import has_cuda
+from affordex.features.runtime.threads import cores
 from build_speed import beside_the_loop
 from synthetic import real_photos
 from timing import median_seconds

@@ -18,14 +18,14 @@ from pathlib import Path
 from typing import Any
 
 from affordex.domain.errors import AffordexError
-from affordex.pipelines.batches import BATCH_PHOTOS
 from affordex.pipelines.build import build
-from affordex.pipelines.compact import compact
 from affordex.pipelines.enroll import enroll
-from affordex.pipelines.forget import forget
+from affordex.pipelines.ingest.batches import BATCH_PHOTOS
 from affordex.pipelines.score import score
 from affordex.pipelines.tasks import set_task
-from affordex.pipelines.verify import verify
+from affordex.pipelines.upkeep.compact import compact
+from affordex.pipelines.upkeep.forget import forget
+from affordex.pipelines.upkeep.verify import verify
 from kills_contents import contents, differing, doubled
 from kills_world import Blocks, Colours, blocks, draw_folder, write_labels
 from PIL import Image

@@ -20,7 +20,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 import httpx
-from affordex.features.samples import sample_photos
+from affordex.features.images.samples import sample_photos
 from affordex.pipelines.find import find
 from affordex.store.photo_files import THUMBNAILS
 from PIL import Image

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from affordex.pipelines.build import build
-from affordex.pipelines.compact import compact
 from affordex.pipelines.score import score
 from affordex.pipelines.tasks import set_task
-from affordex.pipelines.verify import verify
+from affordex.pipelines.upkeep.compact import compact
+from affordex.pipelines.upkeep.verify import verify
 from affordex.queries import connect
 from kills_contents import contents, differing, doubled
 from kills_world import MODELS, draw_folder, write_labels

@@ -9,8 +9,8 @@ from affordex.domain.tasks import TaskEntry
 from affordex.models.candidates import Candidates
 from affordex.models.scorer import Scorer
 from affordex.pipelines.build import build
-from affordex.pipelines.candidates import stored_chunks
-from affordex.pipelines.knowledge import task_entries
+from affordex.pipelines.knowledge.entries import task_entries
+from affordex.pipelines.retrieval.candidates import stored_chunks
 from affordex.pipelines.score import score
 from affordex.pipelines.scorers import load_scorer
 from affordex.pipelines.train import train

@@ -7,12 +7,12 @@ from functools import partial
 import faiss
 import numpy as np
 import polars as pl
-from affordex.features.attributes import bank_entries
+from affordex.features.language.attributes import bank_entries
 from affordex.models.recognition import name_vectors
 from affordex.models.zero_shot import ZeroShot
-from affordex.pipelines.candidates import stored_chunks
 from affordex.pipelines.find import best_matches, find
-from affordex.pipelines.settings import encoders_of
+from affordex.pipelines.ingest.settings import encoders_of
+from affordex.pipelines.retrieval.candidates import stored_chunks
 from affordex.queries import connect
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.photos import built_photos

@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from affordex.domain.ids import content_id, fingerprint
-from affordex.features.folders import list_photos
+from affordex.domain.times import now
+from affordex.features.images.folders import list_photos
 from affordex.pipelines.build import build
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.photos import built_photos
 from affordex.store.schemas import EMBEDDINGS, PHOTOS, PROPOSALS
-from affordex.store.tables import Store, now
+from affordex.store.tables import Store
 from setting import benchmark_store, data_folder
 
 FOLDER = benchmark_store().with_name(f"{benchmark_store().name}-synthetic")

@@ -14,18 +14,18 @@ from typing import Any
 import numpy as np
 from affordex.domain.ids import file_id, fingerprint
 from affordex.domain.tasks import TaskEntry
-from affordex.features.attributes import lookup_id
+from affordex.features.language.attributes import lookup_id
 from affordex.models import taskclip
 from affordex.models.candidates import Candidates
 from affordex.models.folds import ByFolds
 from affordex.models.scorer import Scorer, Scores
 from affordex.models.training import Examples, Weights
-from affordex.pipelines.examples import training_material
-from affordex.pipelines.folds import assign_folds, without_fold
-from affordex.pipelines.knowledge import task_entries
+from affordex.pipelines.ingest.settings import encoders_of
+from affordex.pipelines.knowledge.entries import task_entries
 from affordex.pipelines.score import score
 from affordex.pipelines.scorers import NamedScorer
-from affordex.pipelines.settings import encoders_of
+from affordex.pipelines.training.examples import training_material
+from affordex.pipelines.training.folds import assign_folds, without_fold
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.tables import Store
 

@@ -13,16 +13,16 @@ import numpy as np
 import polars as pl
 from affordex.domain.boxes import iou
 from affordex.domain.tasks import TaskEntry
-from affordex.features.attributes import bank_entries
 from affordex.features.labels.wordings import read_wordings
+from affordex.features.language.attributes import bank_entries
 from affordex.models import hd
 from affordex.models.scorer import Scorer
 from affordex.models.training import Examples
 from affordex.pipelines.build import build
 from affordex.pipelines.enrol_labels import labelled_enrolments
-from affordex.pipelines.enrolments import Enrolments
-from affordex.pipelines.examples import training_material
-from affordex.pipelines.settings import encoders_of
+from affordex.pipelines.enrolment.rows import Enrolments
+from affordex.pipelines.ingest.settings import encoders_of
+from affordex.pipelines.training.examples import training_material
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.tables import Store
 from setting import benchmark_store, data_folder

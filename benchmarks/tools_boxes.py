@@ -6,10 +6,10 @@ import numpy as np
 from affordex.domain.boxes import iou
 from affordex.domain.errors import AffordexError
 from affordex.features.detectors.owlvit import OwlVit, TiledOwlVit
+from affordex.features.images.photos import photo_from_array
 from affordex.features.labels import read_labels
-from affordex.features.photos import photo_from_array
 from affordex.models.hd.subject import subject_boxes
-from affordex.pipelines.settings import encoders_of
+from affordex.pipelines.ingest.settings import encoders_of
 from PIL import Image
 from setting import data_folder
 from tools import built, examples, overlaps

@@ -10,7 +10,7 @@ from ..domain.boxes import COORDINATES, WHOLE_PHOTO, box_ids, clip
 from . import hypervectors
 from .detectors.base import KEPT_BOXES, Detections, Detector
 from .encoders.base import Encoder
-from .photos import Photo
+from .images.photos import Photo
 
 LISTS = ["box_id", *COORDINATES, "class", "confidence"]
 PROPOSALS = pl.Schema(

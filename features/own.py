@@ -15,7 +15,7 @@ from ..domain.errors import AffordexError, UsageError
 from .detectors import Detections, Detector
 from .encoders import Embeddings, Encoder
 from .encoders.clip import BATCH, crop_batches
-from .photos import Photo
+from .images.photos import Photo
 
 PREFIX = "python:"
 

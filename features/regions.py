@@ -8,9 +8,10 @@ import numpy as np
 from PIL import Image
 
 from ..domain.boxes import clip, from_centres
-from .photos import Photo
-from .runtime import Network, image_runner
-from .views import whole
+from .images.photos import Photo
+from .images.views import whole
+from .runtime.network import Network
+from .runtime.runners import image_runner
 
 WEIGHTS = "google/owlvit-base-patch32"
 VISION = Network("owlvit:vision", WEIGHTS, WEIGHTS)

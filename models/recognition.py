@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..features.bank import bank
 from ..features.encoders import Embeddings, Encoder
-from ..features.texts import embed_once
+from ..features.language.bank import bank
+from ..features.runtime.texts import embed_once
 
 KEPT = 16
 CROP_WEIGHT = 0.4

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..domain.tasks import TaskEntry
-from ..features.bank import bank
+from ..features.language.bank import bank
 from .candidates import Candidates
 from .recognition import Recognition
 from .suitability import suitability

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..domain.tasks import TaskEntry
-from ..features.attributes import TEMPERATURE, likeness
-from ..features.bank import bank
-from ..features.bank.names import exactly_named, kinds_of, object_named
+from ..features.language.attributes import TEMPERATURE, likeness
+from ..features.language.bank import bank
+from ..features.language.bank.names import exactly_named, kinds_of, object_named
 
 UNLISTED = 0.04
 """The most that an object which the entry does not list can weigh."""

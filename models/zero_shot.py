@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..domain.tasks import TaskEntry
-from ..features.bank import bank
-from ..features.bank.names import exactly_named
 from ..features.encoders import Encoder
+from ..features.language.bank import bank
+from ..features.language.bank.names import exactly_named
 from .candidates import Candidates
 from .overlaps import outdone
 from .recognition import Recognition, evidence, name_vectors, recognise

@@ -11,22 +11,23 @@ import polars as pl
 from ..domain.errors import AffordexError, UsageError
 from ..domain.places import located
 from ..domain.tasks import task_name
-from ..features.folders import list_photos
-from ..features.inputs import InputKind, input_kind
+from ..domain.times import now
+from ..features.images.folders import list_photos
+from ..features.images.inputs import InputKind, input_kind
 from ..features.labels import read_labels
 from ..features.labels.tables import Labels
 from ..features.own import OwnDetector, OwnEncoder
 from ..queries.connection import connect, fetch
 from ..store.catalogue import Build, Dataset, FeatureSettings, LabelSet, listed
 from ..store.schemas import PROPOSALS
-from ..store.tables import Location, Store, now
-from .batches import build_batch, commit_batch, plan_batches
-from .entries import Entries, files_named
-from .knowledge import task_entries
-from .labelling import LabelChange, tie_to_entries, write_label_set
-from .matching import rematch_runs
-from .results import imported_proposals, require_proposals
-from .settings import IMPORTED, choose_settings, recipe_of
+from ..store.tables import Location, Store
+from .ingest.batches import build_batch, commit_batch, plan_batches
+from .ingest.detections import imported_proposals, require_proposals
+from .ingest.labels import LabelChange, tie_to_entries, write_label_set
+from .ingest.photo_rows import Entries, files_named
+from .ingest.settings import IMPORTED, choose_settings, recipe_of
+from .knowledge.entries import task_entries
+from .runs.matches import rematch_runs
 from .stages import PLAIN, Stages
 
 
@@ -205,7 +206,7 @@ def _save_dataset(
 
 def _build_features(store: Store, record: Build, entries: Entries, stages: Stages) -> tuple[set[str], set[str], int]:
     """The images that were built, those whose files could not be reached, and how many embeddings were written."""
-    unbuilt = stages.call("skip what is done", fetch, connect(store), "unbuilt", dataset=record.dataset)
+    unbuilt = stages.call("skip what is done", fetch, connect(store), "ingest/unbuilt", dataset=record.dataset)
     done, unreachable, embeddings = set(), set(), 0
     if unbuilt.is_empty():
         return done, unreachable, embeddings

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from ..domain.errors import AffordexError, UsageError
-from ..queries.bootstrap import AMONG_SELECTED, AT_HALF, METRICS, RECALLS, Ranking, measure, weightings
 from ..queries.connection import connect, fetch
+from ..queries.metrics.bootstrap import AMONG_SELECTED, AT_HALF, METRICS, RECALLS, Ranking, measure, weightings
 from ..store.tables import Location
 from .evaluate import evaluate
 
@@ -66,13 +66,15 @@ def compare(
     for run in task_ap.filter("stale")["run"].head(1):
         raise AffordexError(f"The run {run!r} is stale: it no longer covers the dataset's pairs. Score it again.")
     connection = connect(store)
-    pairs = _paired(fetch(connection, "compared_pairs", runs=list(runs)), runs, photo_ids)
+    pairs = _paired(fetch(connection, "metrics/compared_pairs", runs=list(runs)), runs, photo_ids)
     tasks, photos = pairs["task"].unique().sort().to_list(), pairs["photo"].n_unique()
 
     rankings = []
     for run in runs:
         own = pairs.filter(run=run).select("task", "photo_id", "photo")
-        matches = fetch(connection, "ranked_matches", run=run).join(own, ["task", "photo_id"], maintain_order="left")
+        matches = fetch(connection, "metrics/ranked_matches", run=run).join(
+            own, ["task", "photo_id"], maintain_order="left"
+        )
         by_task = matches.partition_by("task", as_dict=True)
         parts = [by_task.get((task,), matches.clear()) for task in tasks]
         rankings.append([(Ranking(part, AT_HALF, photos), Ranking(part, AMONG_SELECTED, photos)) for part in parts])

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import polars as pl
 
-from ..features.cache import cached_folder
-from ..features.samples import sample_photos
+from ..features.images.samples import sample_photos
+from ..features.runtime.cache import cached_folder
 from ..queries.connection import connect, fetch, statement
 from ..store.tables import Location
 from .build import BuildSummary, build
 from .find import Answer, find
-from .pictures import check_picture_path, save_picture
+from .output.pictures import check_picture_path, save_picture
 from .stages import PLAIN, Stages
 
 DATASET = "demo"
@@ -37,7 +37,13 @@ def demo(photos: Path | None, store: Location, picture: Path, stages: Stages = P
     answered = [answer for answer in answers if answer.matches]
     if answered:
         save_picture([answer.matches[0] for answer in answered], picture, [answer.entry.task for answer in answered])
-    return Demo(built, answers, picture if answered else None, statement("demo").strip(), fetch(connect(store), "demo"))
+    return Demo(
+        built,
+        answers,
+        picture if answered else None,
+        statement("status/demo").strip(),
+        fetch(connect(store), "status/demo"),
+    )
 
 
 def _samples() -> Path:

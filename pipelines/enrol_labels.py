@@ -13,14 +13,14 @@ from ..features.labels.wordings import read_wordings
 from ..models import hd
 from ..store.catalogue import Dataset, FeatureSettings, Model, listed
 from ..store.tables import Location, Store
-from .enrolled_models import check_model_name, empty_model, keyed, revise
-from .enrolments import Enrolments
-from .examples import training_material
-from .knowledge import task_entries
-from .marked_examples import enrolments_from, marked_enrolments, marked_tasks
+from .enrolment.models import check_model_name, empty_model, keyed, revise
+from .enrolment.rows import Enrolments
+from .knowledge.entries import task_entries
 from .scorers import require_same_features
 from .stages import PLAIN, Stages
-from .train_settings import parse_settings
+from .training.examples import training_material
+from .training.marks import enrolments_from, marked_enrolments, marked_tasks
+from .training.settings import parse_settings
 
 
 @dataclass(frozen=True)

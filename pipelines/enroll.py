@@ -12,19 +12,20 @@ from ..domain.boxes import clip
 from ..domain.errors import AffordexError, UsageError, unknown
 from ..domain.places import located
 from ..domain.tasks import task_name
-from ..features.folders import list_photos
-from ..features.inputs import input_kind
-from ..features.photos import Photo
+from ..features.images.folders import list_photos
+from ..features.images.inputs import input_kind
+from ..features.images.photos import Photo
 from ..models import hd
 from ..models.hd.subject import subject_boxes
 from ..store.catalogue import Dataset, FeatureSettings, Model, listed
 from ..store.tables import Location, Store
-from .enrolled_models import check_model_name, empty_model, only_hd, revise
-from .enrolment_looks import look_at
-from .enrolments import Enrolments, stored_marks
-from .find import Match, read_as_photo, searched_dataset, settings_for_photos
+from .enrolment.models import check_model_name, empty_model, only_hd, revise
+from .enrolment.photos import look_at
+from .enrolment.rows import Enrolments, stored_marks
+from .ingest.settings import choose_settings, recipe_of
+from .retrieval.photo import read_as_photo, searched_dataset, settings_for_photos
+from .retrieval.ranking import Match
 from .scorers import enrolled_name
-from .settings import choose_settings, recipe_of
 
 Box = Sequence[float]
 """x, y, w, h in pixels of the upright photo."""

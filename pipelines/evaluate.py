@@ -10,15 +10,15 @@ from ..domain.errors import AffordexError, UsageError
 from ..domain.ids import file_id, fingerprint
 from ..domain.tasks import task_name
 from ..queries.connection import connect, fetch
-from ..queries.matches import MAX_DETECTIONS
+from ..queries.metrics.matches import MAX_DETECTIONS
 from ..store.catalogue import Dataset, LabelSet, Run, listed
 from ..store.schemas import PREDICTIONS
 from ..store.tables import Location, Store
-from .entries import Entries
-from .matching import rematch_runs
-from .results import results_for
-from .runs import as_lists, claim_name, pairs_to_score, publish_run
-from .settings import IMPORTED
+from .ingest.detections import results_for
+from .ingest.photo_rows import Entries
+from .ingest.settings import IMPORTED
+from .runs.matches import rematch_runs
+from .runs.predictions import as_lists, claim_name, pairs_to_score, publish_run
 
 
 def evaluate(runs: Sequence[str], *, store: Location = None) -> pl.DataFrame:
@@ -40,7 +40,7 @@ def evaluate(runs: Sequence[str], *, store: Location = None) -> pl.DataFrame:
 
 
 def task_ap(store: Store, runs: Sequence[str]) -> pl.DataFrame:
-    return fetch(connect(store), "task_ap", runs=list(runs))
+    return fetch(connect(store), "metrics/task_ap", runs=list(runs))
 
 
 def import_predictions(
@@ -58,7 +58,7 @@ def import_predictions(
     labels = listed(target, LabelSet)[label_set]
     key = fingerprint(dataset, file_id(file))
     claim_name(target, run, key, replace)
-    pairs = fetch(connect(target), "pairs", dataset=dataset)
+    pairs = fetch(connect(target), "scoring/pairs", dataset=dataset)
     boxes = results.with_columns(task=_tasks(file, results, labels)).join(
         pairs, pairs.columns, "semi", maintain_order="left"
     )

@@ -17,8 +17,8 @@ from ..features.labels.yolo_writer import require_empty
 from ..queries.connection import connect, fetch
 from ..store.catalogue import Dataset, Run, listed
 from ..store.tables import Location, Store
-from .exported import narrowed, stored_labels
-from .outputs import check_output, writing
+from .output.files import check_output, writing
+from .output.labels import narrowed, stored_labels
 
 Format = Literal["coco", "coco-results", "coco-annotations", "coco-tasks", "yolo", "csv", "parquet"]
 
@@ -81,7 +81,7 @@ def export_views(
     """Writes `<view>.parquet` in the folder `out` for each of `views`, or for all, and counts their rows."""
     source = Store.open(store)
     path, connection = check_output(out, source, overwrite, folder=True), connect(source)
-    known = fetch(connection, "view_names")["view_name"].to_list()
+    known = fetch(connection, "status/view_names")["view_name"].to_list()
     for view in views:
         if view not in known:
             raise unknown("view", view, known)

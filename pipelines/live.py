@@ -9,18 +9,19 @@ import polars as pl
 
 from ..domain.errors import AffordexError, UsageError
 from ..domain.tasks import TaskEntry, task_name
-from ..features.attributes import bank_entries
-from ..features.frames import Order, photo_from_frame
-from ..features.photos import Photo, read_photo
-from ..features.samples import sample_photos
+from ..features.images.frames import Order, photo_from_frame
+from ..features.images.photos import Photo, read_photo
+from ..features.images.samples import sample_photos
+from ..features.language.attributes import bank_entries
 from ..store.catalogue import Dataset, listed
 from ..store.tables import Location, Store
-from .candidates import Chunk, fresh_chunk
 from .enroll import Box, EnrolSummary, enroll, remove_tool
-from .find import Match, best_matches, searched_dataset, settings_for_photos
+from .ingest.settings import choose_settings, recipe_of
 from .model_files import own_entries
+from .retrieval.candidates import Chunk, fresh_chunk
+from .retrieval.photo import searched_dataset, settings_for_photos
+from .retrieval.ranking import Match, best_matches
 from .scorers import load_scorer
-from .settings import choose_settings, recipe_of
 
 KEPT_QUERIES = 1024
 

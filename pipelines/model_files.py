@@ -22,9 +22,9 @@ from ..queries.connection import connect, fetch
 from ..store.catalogue import Model, listed
 from ..store.schemas import ENROLLED_BOXES, ENROLMENTS, TASK_ENTRIES, WEIGHTS, Table
 from ..store.tables import Location, Store
-from .enrolled_models import check_model_name
-from .enrolments import Enrolments
-from .knowledge import keep_entries
+from .enrolment.models import check_model_name
+from .enrolment.rows import Enrolments
+from .knowledge.entries import keep_entries
 from .scorers import HD, enrolled_name
 
 FILE_FORMAT = 1
@@ -51,7 +51,7 @@ class ModelFile:
 
 
 def model_list(store: Location = None) -> pl.DataFrame:
-    return fetch(connect(store), "model_status")
+    return fetch(connect(store), "status/model_status")
 
 
 def export_model(name: str | None = None, out: str | Path | None = None, *, store: Location = None) -> ModelFile:

@@ -20,11 +20,11 @@ from ..store.catalogue import Dataset, Run, listed
 from ..store.forgetting import finish_forgetting
 from ..store.schemas import PREDICTIONS
 from ..store.tables import Location, Store
-from .candidates import Chunk, stored_chunks
 from .evaluate import task_ap
-from .knowledge import entry_id, task_entries
-from .portable_scorers import portable_scorer
-from .runs import PAIR, claim_name, pairs_to_score, prediction_rows, publish_run
+from .knowledge.entries import entry_id, task_entries
+from .retrieval.candidates import Chunk, stored_chunks
+from .runs.portable import portable_scorer
+from .runs.predictions import PAIR, claim_name, pairs_to_score, prediction_rows, publish_run
 from .scorers import NamedScorer, seen_in_training
 from .stages import PLAIN, Stages
 
@@ -72,7 +72,7 @@ def score(
         raise AffordexError(f"The dataset {dataset!r} has no labels, so it has no true boxes.")
     words = _wording(dataset, kept, tasks, wording)
     connection = connect(source)
-    photos = fetch(connection, "scorable", dataset=dataset, boxes=boxes)
+    photos = fetch(connection, "scoring/scorable", dataset=dataset, boxes=boxes)
     if photos.is_empty():
         raise AffordexError(f"The dataset {dataset!r} has no built photos. Build some, or score with --boxes true.")
     has_photos = photos["image_id"].is_not_null().any()
@@ -158,6 +158,6 @@ def _default_name(store: Store, model: str, dataset: str, boxes: str, wording: s
 def _pairs(connection: DuckDBPyConnection, dataset: str, photos: pl.DataFrame, ids: Mapping[str, str]) -> pl.DataFrame:
     """task, photo_id, entry_id and basis of each pair to answer."""
     tasks = pl.DataFrame(list(ids.items()), schema=["task", "entry_id"], orient="row")
-    judged = fetch(connection, "pairs", dataset=dataset).join(tasks, "task")
+    judged = fetch(connection, "scoring/pairs", dataset=dataset).join(tasks, "task")
     unjudged = tasks.join(judged, "task", "anti").join(photos.select("photo_id"), how="cross")
     return pl.concat([judged, unjudged.select(judged.columns)]).join(photos.select("photo_id", "basis"), "photo_id")

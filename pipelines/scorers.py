@@ -13,16 +13,16 @@ import safetensors.numpy
 
 from ..domain.errors import AffordexError, unknown
 from ..domain.ids import fingerprint
-from ..features.attributes import lookup_id
 from ..features.detectors.owlvit import TILED
+from ..features.language.attributes import lookup_id
 from ..models import BUILT_IN, built_in, hd, trainable
 from ..models.scorer import Scorer
 from ..models.training import Weights
 from ..store.catalogue import EncoderSetting, FeatureSettings, Model, listed
 from ..store.schemas import WEIGHTS
 from ..store.tables import Store
-from .enrolments import Enrolments
-from .settings import encoders_of
+from .enrolment.rows import Enrolments
+from .ingest.settings import encoders_of
 
 log = logging.getLogger(__name__)
 

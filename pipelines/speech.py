@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ..features.recordings import read_recording
-from ..features.speech import words_in
+from ..features.audio.recordings import read_recording
+from ..features.audio.speech import words_in
 
 
 def transcribe(recording: str | Path | bytes, model: str | None = None) -> str:

@@ -6,11 +6,11 @@ import duckdb
 import polars as pl
 
 from ..domain.errors import AffordexError, UsageError
+from ..domain.times import Time, parse_time
 from ..queries import connect
 from ..queries.connection import message_of
 from ..queries.history import connect_as_of
 from ..store.tables import Location, Store
-from .times import Time, parse_time
 
 ROWS_AT_ONCE = 20_000
 

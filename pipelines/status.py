@@ -21,4 +21,6 @@ class Status:
 def status(store: Location = None) -> Status:
     source = Store.open(store)
     connection = connect(source)
-    return Status(source.root, *(fetch(connection, f"{kind}_status") for kind in ("dataset", "run", "model", "build")))
+    return Status(
+        source.root, *(fetch(connection, f"status/{kind}_status") for kind in ("dataset", "run", "model", "build"))
+    )

@@ -7,16 +7,16 @@ import polars as pl
 
 from ..domain.errors import AffordexError, UsageError
 from ..domain.tasks import TaskEntry, task_name
-from ..features.attributes import bank_entries, lookup_id
 from ..features.labels.csv_files import as_text
-from ..features.llm import chosen_llm
-from ..features.questions import reword
+from ..features.language.attributes import bank_entries, lookup_id
+from ..features.language.llm import chosen_llm
+from ..features.language.questions import reword
 from ..queries.connection import connect, fetch
 from ..store.catalogue import Dataset, listed
 from ..store.tables import Location, Store
-from .knowledge import BANK, USER, as_entry, keep_entries, revisions, task_entries
-from .outputs import check_output, writing
-from .replies import answers
+from .knowledge.entries import BANK, USER, as_entry, keep_entries, revisions, task_entries
+from .knowledge.replies import answers
+from .output.files import check_output, writing
 
 Objects = Sequence[str] | Mapping[str, float | None]
 
@@ -27,7 +27,7 @@ SET, UNDO = "set", "undo"
 
 def list_tasks(store: Location = None) -> pl.DataFrame:
     """Each stored task with its source, its best objects, its number of attributes and its time."""
-    return fetch(connect(store), "task_list")
+    return fetch(connect(store), "status/task_list")
 
 
 def show_task(text: str, *, store: Location = None, llm: str | None = None) -> TaskEntry:

@@ -13,24 +13,24 @@ import polars as pl
 from ..domain.errors import AffordexError, UsageError, unknown
 from ..domain.ids import fingerprint
 from ..domain.tasks import TaskEntry
-from ..features.attributes import lookup_id
+from ..features.language.attributes import lookup_id
 from ..models import BUILT_IN, TRAINABLE, trainable
 from ..models.folds import WHOLE
 from ..store.catalogue import Listed, Model, Run, listed
 from ..store.schemas import WEIGHTS
 from ..store.tables import Location, Store
-from .candidates import image_names
 from .enrol_labels import enrol_labels
-from .examples import Material, training_material
-from .folds import FOLDS, assign_folds, load_by_folds, weights_key, without_fold
-from .knowledge import entry_id, task_entries
-from .marked_examples import marked_material
+from .ingest.settings import encoders_of
+from .knowledge.entries import entry_id, task_entries
+from .retrieval.candidates import image_names
 from .score import score
 from .scorers import keep_weights, training_names
-from .settings import encoders_of
 from .stages import PLAIN, Stages
-from .train_plan import Plan, plan_training
-from .train_settings import parse_settings
+from .training.examples import Material, training_material
+from .training.folds import FOLDS, assign_folds, load_by_folds, weights_key, without_fold
+from .training.marks import marked_material
+from .training.plan import Plan, plan_training
+from .training.settings import parse_settings
 
 ENROLLED = "hd"
 MAX_SEED = 2**31 - 1

@@ -9,12 +9,12 @@ from PIL import Image
 
 from ..domain.errors import AffordexError, UsageError
 from ..domain.tasks import task_name
-from ..features.photos import Photo
-from ..features.video import Recorder, Video
+from ..features.images.photos import Photo
+from ..features.images.video import Recorder, Video
 from ..store.tables import Location
-from .find import Match
 from .live import Finder
-from .pictures import draw_boxes
+from .output.pictures import draw_boxes
+from .retrieval.ranking import Match
 
 
 @dataclass(frozen=True)

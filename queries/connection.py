@@ -15,7 +15,7 @@ from ..domain.places import is_remote
 from ..store.schemas import TABLES, Table
 from ..store.tables import Location, Store
 
-VIEWS = ("catalogue_views", "photo_views", "label_views", "feature_views", "run_views", "mark_views", "metrics")
+VIEWS = [f"views/{name}" for name in ("catalogue", "photos", "labels", "features", "runs", "marks", "metrics")]
 
 
 def connect(store: Location | Store = None) -> duckdb.DuckDBPyConnection:

@@ -8,8 +8,9 @@ import msgspec
 import polars as pl
 
 from ..domain.errors import unknown
+from ..domain.times import now
 from .schemas import CATALOGUE
-from .tables import Store, now
+from .tables import Store
 
 
 @dataclass(frozen=True)

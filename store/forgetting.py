@@ -9,10 +9,11 @@ from datetime import datetime
 import msgspec
 import polars as pl
 
+from ..domain.times import now
 from .parts import WRITTEN_AT
 from .photo_files import KEPT, THUMBNAILS
 from .schemas import CATALOGUE, ENROLMENTS, PHOTOS, TABLES, Table
-from .tables import Store, now
+from .tables import Store
 from .upkeep import delete
 
 KIND = "forgetting"

@@ -5,8 +5,9 @@ from typing import Literal
 
 import polars as pl
 
+from ..domain.times import now
 from .schemas import MARKS
-from .tables import Store, now
+from .tables import Store
 
 MARKED = ("photo_id", "task", "image_id", "box_id")
 

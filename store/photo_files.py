@@ -23,7 +23,7 @@ def keep_photo(store: Store, image_id: str, name: str, content: bytes) -> Path:
         return kept
     if not store.exists():
         # A folder with files and no catalogue would not pass for a store.
-        store._create(CATALOGUE)
+        store.create(CATALOGUE)
     plain = re.sub(r"[^\w.-]+", "_", re.split(r"[/\\]", name)[-1])[-LONGEST_NAME:].strip(".")
     path = store.root / KEPT / image_id / (plain or "photo")
     try:

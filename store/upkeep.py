@@ -3,7 +3,6 @@
 import io
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import polars as pl
 from deltalake import DeltaTable
@@ -11,11 +10,9 @@ from deltalake import DeltaTable
 from ..domain.errors import AffordexError
 from .commits import commit, tries
 from .faults import damaged, writing
+from .files import StoreFiles
 from .parts import WRITTEN_AT, is_whole, merges
 from .schemas import TIME, Table
-
-if TYPE_CHECKING:
-    from .tables import Store
 
 GRACE_HOURS = 24
 """How long a file stays on disk after a commit unlists it, for the readers that opened the table before."""
@@ -24,7 +21,7 @@ LONGEST_GRACE_HOURS = 168
 CHECKPOINT_COMMITS = 24
 
 
-def tidy(store: "Store", table: Table, version: int) -> None:
+def tidy(store: StoreFiles, table: Table, version: int) -> None:
     """Follows the append that made `version`. That has landed, so nothing here may fail it."""
     with suppress(AffordexError), writing(store.root):
         if merge(store, table, thorough=False) or version % CHECKPOINT_COMMITS == 0:
@@ -32,12 +29,12 @@ def tidy(store: "Store", table: Table, version: int) -> None:
             free(store, table, GRACE_HOURS)
 
 
-def merge(store: "Store", table: Table, thorough: bool) -> bool:
+def merge(store: StoreFiles, table: Table, thorough: bool) -> bool:
     groups = merges(store.sizes(table), thorough)
     return sum(rewrite(store, table, group) for group in groups) > 0
 
 
-def delete(store: "Store", table: Table, doomed: pl.Expr) -> None:
+def delete(store: StoreFiles, table: Table, doomed: pl.Expr) -> None:
     """Takes rows out of the table. Their files stay on disk until `free`."""
     doomed = doomed.fill_null(False)
 
@@ -53,7 +50,7 @@ def delete(store: "Store", table: Table, doomed: pl.Expr) -> None:
 
 
 def rewrite(
-    store: "Store", table: Table, files: Sequence[str], change: Callable[[pl.DataFrame], pl.DataFrame] | None = None
+    store: StoreFiles, table: Table, files: Sequence[str], change: Callable[[pl.DataFrame], pl.DataFrame] | None = None
 ) -> bool:
     """Puts one file in the place of some. False if another writer has replaced any of them meanwhile."""
     try:
@@ -74,14 +71,14 @@ def rewrite(
     return False
 
 
-def unlist(store: "Store", table: Table, files: Sequence[str]) -> None:
+def unlist(store: StoreFiles, table: Table, files: Sequence[str]) -> None:
     with writing(store.root):
         for _ in tries(table):
             if commit(_opened(store, table), [], files):
                 return
 
 
-def checkpoint(store: "Store", table: Table) -> None:
+def checkpoint(store: StoreFiles, table: Table) -> None:
     """Sums the log up, so that opening the table reads few files, and drops the entries that have expired."""
     with writing(store.root):
         delta = _opened(store, table)
@@ -89,7 +86,7 @@ def checkpoint(store: "Store", table: Table) -> None:
         delta.cleanup_metadata()
 
 
-def free(store: "Store", table: Table, grace_hours: int) -> None:
+def free(store: StoreFiles, table: Table, grace_hours: int) -> None:
     """Removes the files that have been unlisted for `grace_hours`. It writes nothing, so it works on a full disk."""
     with writing(store.root):
         delta = _opened(store, table)
@@ -101,13 +98,13 @@ def free(store: "Store", table: Table, grace_hours: int) -> None:
                 store.remove(f"{table.name}/{name}")
 
 
-def _opened(store: "Store", table: Table) -> DeltaTable:
+def _opened(store: StoreFiles, table: Table) -> DeltaTable:
     if not (delta := store.delta(table)):
         raise damaged(f"The log of the table {table.name} is missing")
     return delta
 
 
-def _checked_rows(store: "Store", file: str) -> pl.DataFrame:
+def _checked_rows(store: StoreFiles, file: str) -> pl.DataFrame:
     # Unchecked, a damaged byte would be written again under a good checksum.
     if not is_whole(file, content := store.read(file)):
         raise damaged(f"The file {file} is damaged")

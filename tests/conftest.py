@@ -52,7 +52,7 @@ def rows():
 @pytest.fixture
 def samples(tmp_path):
     """A folder with three real photos: astronaut.png, chelsea.png (a cat) and coffee.png."""
-    from affordex.features.samples import sample_photos
+    from affordex.features.images.samples import sample_photos
 
     folder = tmp_path / "photos"
     folder.mkdir()

@@ -18,8 +18,8 @@ def compact(
     store: options.Store = None,
 ) -> None:
     """Merge small files and free space. Other jobs may run meanwhile."""
-    from ...pipelines.compact import GRACE_HOURS
-    from ...pipelines.compact import compact as job
+    from ...pipelines.upkeep.compact import GRACE_HOURS
+    from ...pipelines.upkeep.compact import compact as job
     from ..progress import ShownStages
 
     hours = GRACE_HOURS if grace_hours is None else grace_hours

@@ -36,7 +36,7 @@ def enroll(
     """Teach a tool from a few photos, or remove one."""
     from ...pipelines.enroll import enroll as job
     from ...pipelines.enroll import remove_tool
-    from ...pipelines.pictures import check_picture_path, save_picture
+    from ...pipelines.output.pictures import check_picture_path, save_picture
 
     if remove:
         if photos or purpose or box or out or encoder:

@@ -40,7 +40,7 @@ def evaluate(
     """Show each task's average precision with its interval, and how runs differ."""
     from ...pipelines import evaluate as job
     from ...pipelines.compare import compare
-    from ...pipelines.plot import check_plot_path, save_plot
+    from ..plot import check_plot_path, save_plot
     from ..web.report import check_report_path, save_report
 
     runs = runs or ([predictions.stem] if predictions else [])

@@ -32,7 +32,7 @@ def find(
 ) -> None:
     """Find the objects that suit a task, best first."""
     from ...pipelines.find import find as run
-    from ...pipelines.pictures import check_picture_path, save_picture
+    from ...pipelines.output.pictures import check_picture_path, save_picture
     from ..progress import ShownStages
 
     if out:

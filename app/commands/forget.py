@@ -9,7 +9,7 @@ from .. import options
 from ..terminal import counted, say
 
 if TYPE_CHECKING:
-    from ...pipelines.forget import Loss
+    from ...pipelines.upkeep.forget import Loss
 
 PHOTOS_SHOWN = 10
 WHAT = (
@@ -30,8 +30,8 @@ def forget(
     store: options.Store = None,
 ) -> None:
     """Remove a dataset, run, model or photo from the store, with what only it used. Your files stay."""
-    from ...pipelines.compact import GRACE_HOURS
-    from ...pipelines.forget import forget as job
+    from ...pipelines.upkeep.compact import GRACE_HOURS
+    from ...pipelines.upkeep.forget import forget as job
 
     def confirm(loss: "Loss") -> bool:
         _show(loss)

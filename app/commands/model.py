@@ -25,7 +25,7 @@ def show(
     store: options.Store = None,
 ) -> None:
     """List a model's enrolled tools, with their examples and purposes."""
-    from ...pipelines.enrolled_models import enrolled_tools
+    from ...pipelines.enrolment.models import enrolled_tools
 
     show_frame(enrolled_tools(name, store=store))
 

@@ -38,7 +38,7 @@ def train(
     """Train a model on labels and stored features. No photo is opened."""
     from ...pipelines.train import ENROLLED
     from ...pipelines.train import train as job
-    from ...pipelines.train_settings import split_assignments
+    from ...pipelines.training.settings import split_assignments
     from ..progress import ShownStages
 
     summary = job(

@@ -19,13 +19,13 @@ def verify(
 ) -> None:
     """Look for missing or damaged files, doubled keys and rows that point nowhere. Exits with 1 if there are any."""
     from ...domain.errors import UsageError
-    from ...pipelines.verify import verify as job
+    from ...pipelines.upkeep.verify import verify as job
     from ..progress import ShownStages
 
     if accept_loss and not repair:
         raise UsageError("--accept-loss goes with --repair.")
     if repair:
-        from ...pipelines.repair import repair as mend
+        from ...pipelines.upkeep.repair import repair as mend
 
         done = mend(store, accept_loss=accept_loss, stages=ShownStages())
         verdict = done.left

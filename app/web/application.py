@@ -11,7 +11,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from ...domain.errors import AffordexError
-from ...pipelines.gallery import NoSuchPhoto
+from ...pipelines.page.gallery import NoSuchPhoto
 from ...store.tables import Store
 from . import search_routes, store_routes, teach_routes
 from .guard import Access, Guard

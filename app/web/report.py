@@ -11,8 +11,8 @@ import msgspec
 
 from ...domain.errors import UsageError
 from ...pipelines.compare import Comparison
-from ...pipelines.outputs import check_output, writing
-from ...pipelines.review import report
+from ...pipelines.output.files import check_output, writing
+from ...pipelines.page.review import report
 from ...store.tables import Location, Store
 
 STYLES = ("base.css", "photos.css", "runs.css")

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
-from ...pipelines import marks
-from ...pipelines import search as job
-from ...pipelines.gallery import LARGE, SMALL, PhotoPage
+from ...pipelines.page import marks
+from ...pipelines.page import search as job
+from ...pipelines.page.gallery import LARGE, SMALL, PhotoPage
 from ...pipelines.speech import transcribe
 from .served import Shared, Upload
 

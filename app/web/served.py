@@ -7,8 +7,8 @@ from typing import Annotated, ParamSpec, TypeVar
 import anyio.to_thread
 from fastapi import Body, Depends, Request
 
-from ...pipelines.gallery import Gallery
-from ...pipelines.search import Looker
+from ...pipelines.page.gallery import Gallery
+from ...pipelines.page.search import Looker
 from ...store.tables import Store
 from .guard import MAX_UPLOAD
 

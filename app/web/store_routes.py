@@ -5,10 +5,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from ...pipelines import overview
-from ...pipelines.cases import CasePage, Kind, Outcomes
 from ...pipelines.compare import compare
-from ...pipelines.review import Review, review
+from ...pipelines.page import overview
+from ...pipelines.page.cases import CasePage, Kind, Outcomes
+from ...pipelines.page.review import Review, review
 from .guard import MAX_UPLOAD
 from .served import Shared
 

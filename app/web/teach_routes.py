@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 from pydantic import Field
 
-from ...pipelines import marks, teach
 from ...pipelines.enroll import remove_tool
-from ...pipelines.gallery import Box
+from ...pipelines.page import marks, teach
+from ...pipelines.page.gallery import Box
 from ...store.marks import Mark, Verdict
 from .served import Shared, Upload
 

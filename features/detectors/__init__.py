@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...domain.errors import unknown
 from ..regions import WEIGHTS as OWLVIT_WEIGHTS
-from ..weights import local_path
+from ..runtime.weights import local_path
 from .base import Detections, Detector
 from .detectron import detectron_detector
 from .detr import Detr

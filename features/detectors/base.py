@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ..photos import Photo
+from ..images.photos import Photo
 
 KEPT_BOXES = 100
 

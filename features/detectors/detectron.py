@@ -11,8 +11,8 @@ import yaml
 
 from ...domain.boxes import from_corners
 from ...domain.errors import AffordexError, UsageError
-from ..photos import Photo
-from ..weights import cause_of, local_file, local_id, local_path
+from ..images.photos import Photo
+from ..runtime.weights import cause_of, local_file, local_id, local_path
 from .base import Detections
 from .detectron_process import PredictorProcess
 from .detectron_worker import Predictor

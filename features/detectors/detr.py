@@ -7,9 +7,10 @@ import numpy as np
 from PIL import Image
 
 from ...domain.boxes import from_centres
-from ..photos import Photo
-from ..runtime import Network, Runner, image_runner
-from ..views import View, whole
+from ..images.photos import Photo
+from ..images.views import View, whole
+from ..runtime.network import Network, Runner
+from ..runtime.runners import image_runner
 from .base import Detections
 
 WEIGHTS = "facebook/detr-resnet-50"

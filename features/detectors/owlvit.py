@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...domain.boxes import suppress
-from ..photos import Photo
+from ..images.photos import Photo
 from ..regions import VISION, WEIGHTS, Regions, regions, tile_regions, tiles
-from ..runtime import image_runner
+from ..runtime.runners import image_runner
 from .base import KEPT_BOXES, Detections
 
 # Tools in a pile have boxes that overlap a lot, so only near twins are suppressed.

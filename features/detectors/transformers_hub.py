@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...domain.errors import AffordexError
-from ..photos import Photo
-from ..runtime import has_cuda
-from ..weights import local_id, local_path
+from ..images.photos import Photo
+from ..runtime.runners import has_cuda
+from ..runtime.weights import local_id, local_path
 from .base import Detections
 
 PREFIX = "transformers:"

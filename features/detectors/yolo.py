@@ -16,10 +16,10 @@ from PIL import Image
 
 from ...domain.boxes import from_corners
 from ...domain.errors import AffordexError
-from ..cache import cached_folder
-from ..photos import Photo
-from ..runtime import has_cuda
-from ..weights import load_weights, local_id, local_path
+from ..images.photos import Photo
+from ..runtime.cache import cached_folder
+from ..runtime.runners import has_cuda
+from ..runtime.weights import load_weights, local_id, local_path
 from .base import KEPT_BOXES, Detections
 
 PREFIX = "yolo:"

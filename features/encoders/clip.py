@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from ..crops import crop, square_around
-from ..photos import Photo
-from ..runtime import BATCH, Network, image_runner
-from ..texts import embed_texts
-from ..views import View
+from ..images.crops import crop, square_around
+from ..images.photos import Photo
+from ..images.views import View
+from ..runtime.network import BATCH, Network
+from ..runtime.runners import image_runner
+from ..runtime.texts import embed_texts
 from .base import Embeddings
 from .clip_names import DEFAULT_CLIP
 

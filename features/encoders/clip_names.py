@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...domain.errors import AffordexError
-from ..weights import local_file, local_id, local_path
+from ..runtime.weights import local_file, local_id, local_path
 
 DEFAULT_CLIP = "ViT-B-32-quickgelu/openai"
 HUB = "hf-hub:"

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...domain.boxes import iou
-from ..photos import Photo
+from ..images.photos import Photo
 from ..regions import TEXT, VISION, WEIGHTS, Regions, has_run, regions, tile_regions, tiles
-from ..runtime import image_runner
-from ..texts import embed_texts
+from ..runtime.runners import image_runner
+from ..runtime.texts import embed_texts
 from .base import Embeddings
 
 SEEN, SAME = 0.5, 0.999

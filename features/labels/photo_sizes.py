@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..image_files import BadPhoto, open_image, opened, size_upright
+from ..images.files import BadPhoto, open_image, opened, size_upright
 
 
 def upright_size(path: Path) -> tuple[int, int] | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...domain.errors import AffordexError
-from ..folders import LITTER
+from ..images.folders import LITTER
 
 
 def matches(source: str | Path) -> list[Path]:

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import polars as pl
 
 from ...domain.errors import AffordexError
-from ..folders import SUFFIXES
+from ..images.folders import SUFFIXES
 from .assembly import MAX_SIDE, assemble, named_categories
 from .neighbours import photo_near, tell_apart
 from .places import accessing, error_at, opening, task_at

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from ...domain.errors import AffordexError
-from ..folders import SUFFIXES
+from ..images.folders import SUFFIXES
 from .places import error_at, read_text
 from .sources import files_under
 

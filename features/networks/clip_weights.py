@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoTokenizer
 
 from ...domain.errors import AffordexError, unknown
 from ..encoders.clip_names import CONFIG, FORMS, HUB, ClipName, clip_name
-from ..weights import cause_of, load_weights
+from ..runtime.weights import cause_of, load_weights
 from .hub import pretrained
 
 CHECKPOINTS = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")

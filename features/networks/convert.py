@@ -10,9 +10,9 @@ import torch
 from PIL import Image
 
 from ...domain.errors import AffordexError
-from ..photos import read_photo
-from ..runtime import Network
-from ..samples import sample_photos
+from ..images.photos import read_photo
+from ..images.samples import sample_photos
+from ..runtime.network import Network
 from .int8 import quantise, quantise_backbone
 
 

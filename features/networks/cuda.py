@@ -10,9 +10,9 @@ from PIL import Image
 
 from ...domain.errors import AffordexError
 from .. import hypervectors
-from ..photos import Photo
-from ..runtime import Runner
-from ..views import View, batched, whole
+from ..images.photos import Photo
+from ..images.views import View, batched, whole
+from ..runtime.network import Runner
 from .cutting import cut, upload
 from .fusing import fuse
 from .graph import Graph

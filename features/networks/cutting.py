@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from PIL import Image
 
-from ..photos import Photo
-from ..views import View
+from ..images.photos import Photo
+from ..images.views import View
 
 # Tensor cores want the sides of a matrix to be multiples of this.
 ALIGNMENT = 8

@@ -11,8 +11,8 @@ from ...domain.boxes import from_corners, suppress
 from ...domain.errors import AffordexError
 from ..detectors.base import KEPT_BOXES, Detections
 from ..detectors.owlvit import OVERLAP
-from ..photos import Photo
-from ..runtime import has_cuda
+from ..images.photos import Photo
+from ..runtime.runners import has_cuda
 from .hub import pretrained
 from .owlvit import GENERAL_WORDS
 

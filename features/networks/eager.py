@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from ...domain.errors import AffordexError
-from ..runtime import Runner
+from ..runtime.network import Runner
 from .cuda import USE_THE_CPU
 from .graph import Graph
 

@@ -9,7 +9,7 @@ import transformers
 from PIL import Image
 
 from ...domain.errors import AffordexError
-from ..weights import load_weights
+from ..runtime.weights import load_weights
 
 # Loading older weights would otherwise ask the hub to convert them.
 os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"

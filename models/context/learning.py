@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ...domain.tasks import TaskEntry
-from ...features.bank import bank
-from ...features.bank.names import exactly_named
 from ...features.encoders import Encoder
+from ...features.language.bank import bank
+from ...features.language.bank.names import exactly_named
 from ..candidates import Candidates, concatenated
 from ..training import Examples, Progress
 from .identity import Sightings, Truth, assumed_reader, fit_identity, fit_reader, matches

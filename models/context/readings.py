@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...features.encoders import Encoder
-from ...features.texts import embed_once
+from ...features.runtime.texts import embed_once
 from ..candidates import Candidates
 from .layout import Neighbours, group_sums, neighbours, numbered, shapes
 from .looks import NOTHING

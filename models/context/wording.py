@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...domain.tasks import TaskEntry
-from ...features.attributes import wish_in
-from ...features.bank.meanings import meanings
-from ...features.bank.names import exactly_named
-from ...features.sentences import SENTENCE_MODEL, embed_sentences
-from ...features.texts import embed_once
+from ...features.language.attributes import wish_in
+from ...features.language.bank.meanings import meanings
+from ...features.language.bank.names import exactly_named
+from ...features.language.sentences import SENTENCE_MODEL, embed_sentences
+from ...features.runtime.texts import embed_once
 from .network import sigmoid
 
 # The question makes the encoder read a terse task, such as "light candle", as a job and not as a thing.

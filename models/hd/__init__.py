@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ...domain.ids import fingerprint
-from ...features.attributes import lookup_id
 from ...features.encoders import Encoder
+from ...features.language.attributes import lookup_id
 from ..scorer import Scorer
 from ..training import Weights
 from . import default, paper

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...domain.tasks import TaskEntry
-from ...features.attributes import bank_entries, wish_in
-from ...features.bank import bank
-from ...features.bank.meanings import action_of, meanings
-from ...features.bank.names import exactly_named, kinds_of, object_named
-from ...features.sentences import embed_sentences
+from ...features.language.attributes import bank_entries, wish_in
+from ...features.language.bank import bank
+from ...features.language.bank.meanings import action_of, meanings
+from ...features.language.bank.names import exactly_named, kinds_of, object_named
+from ...features.language.sentences import embed_sentences
 from ..suitability import suitability
 
 MADE_FOR = 0.62

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...domain.boxes import iou
 from ...domain.errors import AffordexError
-from ...features.bank.names import exactly_named
 from ...features.encoders import Encoder
+from ...features.language.bank.names import exactly_named
 from ..candidates import Candidates
 from ..recognition import evidence, name_vectors, recognise
 from .likeness import object_chances

@@ -1,7 +1,7 @@
 """The flow `train-model`."""
 
 from ..train import TrainSummary, train
-from ..train_settings import split_assignments
+from ..training.settings import split_assignments
 from .artifacts import leave_summary
 from .jobs import job_flow
 from .parameters import Assignments, Flag, Location, Names, Text, Texts

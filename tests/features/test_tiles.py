@@ -3,7 +3,7 @@ import pytest
 from affordex.domain.boxes import iou
 from affordex.features.detectors.owlvit import OwlVit, TiledOwlVit
 from affordex.features.encoders.regions import RegionEncoder
-from affordex.features.photos import photo_from_array
+from affordex.features.images.photos import photo_from_array
 from affordex.features.regions import tile_regions, tiles
 from PIL import Image
 

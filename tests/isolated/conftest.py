@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from affordex.features.samples import sample_photos
+from affordex.features.images.samples import sample_photos
 from PIL import Image
 
 from .seaweed import s3, seaweed  # noqa: F401

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from affordex.features import own
-from affordex.pipelines.batches import BATCH_PHOTOS
 from affordex.pipelines.build import build
+from affordex.pipelines.ingest.batches import BATCH_PHOTOS
 from affordex.pipelines.score import score
 
 from ..pipelines.flows.conftest import Checkout

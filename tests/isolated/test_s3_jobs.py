@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from affordex.domain.errors import AffordexError
-from affordex.features.folders import list_photos
-from affordex.features.inputs import input_kind
+from affordex.features.images.folders import list_photos
+from affordex.features.images.inputs import input_kind
 from affordex.pipelines.build import build
-from affordex.pipelines.compact import compact
 from affordex.pipelines.export import export
-from affordex.pipelines.forget import forget
 from affordex.pipelines.score import score
 from affordex.pipelines.train import train
-from affordex.pipelines.verify import verify
+from affordex.pipelines.upkeep.compact import compact
+from affordex.pipelines.upkeep.forget import forget
+from affordex.pipelines.upkeep.verify import verify
 from PIL import Image
 
 NAMES = {"coffee.png": "a shelf/café 100%+#1?.PNG", "chelsea.png": "chelsea.png"}

@@ -7,10 +7,10 @@ from affordex.pipelines.build import build
 from affordex.pipelines.enroll import enroll
 from affordex.pipelines.export import export
 from affordex.pipelines.find import find
-from affordex.pipelines.forget import forget
-from affordex.pipelines.gallery import Box, Gallery
-from affordex.pipelines.teach import Lesson, teach_listed
-from affordex.pipelines.verify import verify
+from affordex.pipelines.page.gallery import Box, Gallery
+from affordex.pipelines.page.teach import Lesson, teach_listed
+from affordex.pipelines.upkeep.forget import forget
+from affordex.pipelines.upkeep.verify import verify
 from affordex.store.tables import Store
 from PIL import Image
 

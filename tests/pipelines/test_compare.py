@@ -4,13 +4,13 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 import pytest
+from affordex.app.plot import save_plot
 from affordex.domain.errors import AffordexError, UsageError
 from affordex.pipelines.build import build
 from affordex.pipelines.compare import compare
 from affordex.pipelines.evaluate import import_predictions
-from affordex.pipelines.plot import save_plot
 from affordex.pipelines.score import score
-from affordex.queries.bootstrap import weightings
+from affordex.queries.metrics.bootstrap import weightings
 from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from affordex.domain.boxes import iou
 from affordex.domain.errors import AffordexError
-from affordex.features.photos import photo_from_array, read_photo
+from affordex.features.images.photos import photo_from_array, read_photo
 from affordex.pipelines.build import build
 from affordex.pipelines.enrol_labels import enrol_labels
 from affordex.pipelines.enroll import enroll, remove_tool

@@ -1,8 +1,8 @@
 import shutil
 
 import pytest
-from affordex.pipelines import index
 from affordex.pipelines.find import find
+from affordex.pipelines.retrieval import index
 from affordex.pipelines.score import score
 from PIL import Image
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from affordex.domain.boxes import iou
 from affordex.domain.errors import AffordexError
-from affordex.features.frames import photo_from_frame
-from affordex.features.video import Recorder, Video
+from affordex.features.images.frames import photo_from_frame
+from affordex.features.images.video import Recorder, Video
 from affordex.pipelines.find import find
 from affordex.pipelines.live import Finder
 from affordex.pipelines.model_files import export_model, import_model

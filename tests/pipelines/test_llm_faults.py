@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from affordex.domain.errors import AffordexError, UsageError
-from affordex.features.llm import Llm
+from affordex.features.language.llm import Llm
 from affordex.pipelines.build import build
-from affordex.pipelines.knowledge import task_entries, word_bank
+from affordex.pipelines.knowledge.entries import task_entries, word_bank
 from affordex.pipelines.tasks import reword_tasks, set_task, show_task
 from affordex.store.tables import Store
 

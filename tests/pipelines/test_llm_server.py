@@ -11,11 +11,11 @@ import httpx
 import pytest
 from affordex.domain.errors import AffordexError
 from affordex.domain.tasks import TaskEntry
-from affordex.features.bank import bank
 from affordex.features.labels.wordings import read_wordings
+from affordex.features.language.bank import bank
 from affordex.pipelines.build import build
 from affordex.pipelines.find import find
-from affordex.pipelines.knowledge import keep_entries
+from affordex.pipelines.knowledge.entries import keep_entries
 from affordex.pipelines.score import score
 from affordex.pipelines.tasks import reword_tasks, show_task
 from affordex.store.tables import Store

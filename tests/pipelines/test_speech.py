@@ -6,7 +6,7 @@ import av
 import numpy as np
 import pytest
 from affordex.domain.errors import AffordexError
-from affordex.features.recordings import read_recording
+from affordex.features.audio.recordings import read_recording
 from affordex.pipelines.speech import transcribe
 
 TIME = np.arange(32_000) / 16_000

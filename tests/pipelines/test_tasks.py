@@ -4,7 +4,7 @@ import pytest
 from affordex.domain.errors import AffordexError, UsageError
 from affordex.domain.tasks import TaskEntry
 from affordex.pipelines.find import find
-from affordex.pipelines.knowledge import keep_entries
+from affordex.pipelines.knowledge.entries import keep_entries
 from affordex.pipelines.score import score
 from affordex.pipelines.tasks import reset_task, set_task, show_task, task_history, undo_task
 from affordex.store.tables import Store

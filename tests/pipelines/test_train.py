@@ -6,9 +6,9 @@ import sys
 import pytest
 from affordex.domain.errors import AffordexError, UsageError
 from affordex.pipelines.build import build
-from affordex.pipelines.folds import load_by_folds
 from affordex.pipelines.score import score
 from affordex.pipelines.train import train
+from affordex.pipelines.training.folds import load_by_folds
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.schemas import WEIGHTS
 from affordex.store.tables import Store

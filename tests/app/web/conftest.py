@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from affordex.features.samples import sample_photos
+from affordex.features.images.samples import sample_photos
 from affordex.pipelines.build import build
 from affordex.pipelines.evaluate import import_predictions
 from PIL import ExifTags, Image

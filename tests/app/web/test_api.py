@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from affordex.domain.ids import file_id
-from affordex.features.samples import sample_photos
+from affordex.features.images.samples import sample_photos
 from affordex.pipelines.build import build
 from affordex.pipelines.find import find
 from PIL import Image, ImageOps

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from affordex.pipelines.evaluate import evaluate
-from affordex.pipelines.knowledge import task_entries
-from affordex.pipelines.marked_examples import marked_material
+from affordex.pipelines.knowledge.entries import task_entries
 from affordex.pipelines.score import score
 from affordex.pipelines.train import train
+from affordex.pipelines.training.marks import marked_material
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.tables import Store
 

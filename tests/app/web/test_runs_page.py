@@ -1,8 +1,9 @@
 from dataclasses import replace
 
 import pytest
+from affordex.domain.times import now
 from affordex.store.catalogue import Build, listed
-from affordex.store.tables import Store, now
+from affordex.store.tables import Store
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

@@ -6,7 +6,7 @@ from PIL import Image
 @pytest.fixture
 def photo_file(tmp_path):
     """A real photo that is wider than high, alone in its folder."""
-    from affordex.features.samples import sample_photos
+    from affordex.features.images.samples import sample_photos
 
     path = tmp_path / "photos" / "coffee.png"
     path.parent.mkdir()

@@ -10,8 +10,8 @@ import pytest
 from affordex.domain.errors import AffordexError
 from affordex.features.detectors import detector_named
 from affordex.features.detectors.detectron_process import environment_python
-from affordex.features.photos import read_photo
-from affordex.features.samples import sample_photos
+from affordex.features.images.photos import read_photo
+from affordex.features.images.samples import sample_photos
 from affordex.pipelines.build import build
 from PIL import Image
 

@@ -6,8 +6,8 @@ from affordex.domain.boxes import iou
 from affordex.domain.errors import AffordexError
 from affordex.features.detectors import detector_named
 from affordex.features.encoders import encoder_named
+from affordex.features.images.photos import read_photo
 from affordex.features.networks.owlvit import GENERAL_WORDS
-from affordex.features.photos import read_photo
 from affordex.pipelines.build import build
 from PIL import Image
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 from affordex.domain.errors import AffordexError
 from affordex.features.detectors import detector_named
-from affordex.features.photos import BadPhoto, read_photo
+from affordex.features.images.photos import BadPhoto, read_photo
 from affordex.pipelines.build import build
 
 needs_ultralytics = pytest.mark.skipif(

@@ -9,11 +9,11 @@ import tokenizers
 import torch
 import transformers
 from affordex.domain.errors import AffordexError
-from affordex.features.crops import crop
 from affordex.features.encoders import encoder_named
+from affordex.features.images.crops import crop
+from affordex.features.images.photos import read_photo
 from affordex.features.networks import clip
 from affordex.features.networks.clip_weights import load_clip
-from affordex.features.photos import read_photo
 from affordex.pipelines.build import build
 from affordex.pipelines.find import find
 from huggingface_hub import hf_hub_download

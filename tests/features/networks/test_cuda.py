@@ -9,18 +9,19 @@ import pytest
 import torch
 from affordex.domain.boxes import iou
 from affordex.domain.errors import AffordexError
-from affordex.features import hypervectors, regions, runtime
+from affordex.features import hypervectors, regions
 from affordex.features.detectors import detr
 from affordex.features.encoders import encoder_named
 from affordex.features.encoders.clip import crop_views
+from affordex.features.images.photos import photo_from_array, read_photo
+from affordex.features.images.views import View, whole
 from affordex.features.networks import clip, cuda, cutting
 from affordex.features.networks.graph import Graph, example_pixels
-from affordex.features.photos import photo_from_array, read_photo
-from affordex.features.views import View, whole
+from affordex.features.runtime import runners
 from PIL import Image
 
 BICUBIC, BILINEAR = Image.Resampling.BICUBIC, Image.Resampling.BILINEAR
-DEVICES = ["cpu", "cuda"] if runtime.has_cuda() else ["cpu"]
+DEVICES = ["cpu", "cuda"] if runners.has_cuda() else ["cpu"]
 BOXES = np.float32([[0, 0, 600, 400], [170, 20, 240, 290], [320, 60, 110, 270], [5, 5, 30, 20], [590, 390, 2, 2]])
 
 
@@ -102,7 +103,7 @@ def test_detr_batches_photos_of_nearly_one_shape_and_answers_in_their_order(phot
     graph = detr.NETWORK.graph()
     graph.notes["shortest_edge"] = 256
     photos = [photo, read_photo(samples / "astronaut.png"), read_photo(samples / "chelsea.png")]
-    runner = runtime.Runner(lambda pixels: [*map(np.asarray, graph.module(torch.tensor(pixels)))], "", graph.notes)
+    runner = runners.Runner(lambda pixels: [*map(np.asarray, graph.module(torch.tensor(pixels)))], "", graph.notes)
     monkeypatch.setattr(detr, "image_runner", lambda *_: runner)
     with torch.no_grad():
         theirs = [detr.Detr().detect([one], False)[0] for one in photos]
@@ -147,10 +148,10 @@ def test_a_gpu_that_fails_leaves_the_work_to_the_cpu(monkeypatch, caplog, tiny):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     assert not cuda.is_usable()
     assert "the CPU does the work" in caplog.text
-    monkeypatch.setattr(runtime, "has_cuda", lambda: True)
-    monkeypatch.setattr(runtime.Network, "graph", lambda _: tiny)
+    monkeypatch.setattr(runners, "has_cuda", lambda: True)
+    monkeypatch.setattr(runners.Network, "graph", lambda _: tiny)
     network = encoder_named("clip")._network("vision")
-    assert runtime.image_runner.__wrapped__(network, False).variant.startswith("openvino")
+    assert runners.image_runner.__wrapped__(network, False).variant.startswith("openvino")
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -1,6 +1,6 @@
 import pytest
 from affordex.domain.tasks import TaskEntry
-from affordex.features.attributes import bank_entries
+from affordex.features.language.attributes import bank_entries
 from affordex.models.hd.naming import Vocabulary
 
 TOOLS = ["hammer", "screwdriver", "needle-nose pliers", "hand", "zx-4", "zx-41"]

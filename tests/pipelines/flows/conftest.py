@@ -10,7 +10,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from affordex.features.samples import sample_photos
+from affordex.features.images.samples import sample_photos
 
 ROOT = Path(__file__).parents[3]
 PATIENCE = 300

@@ -14,17 +14,18 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).parents[3] / "benchmarks"))
 
 import polars as pl
+from affordex.domain.times import now
 from affordex.pipelines.build import build
-from affordex.pipelines.compact import compact
 from affordex.pipelines.enroll import enroll
-from affordex.pipelines.forget import forget
 from affordex.pipelines.score import score
 from affordex.pipelines.tasks import set_task
+from affordex.pipelines.upkeep.compact import compact
+from affordex.pipelines.upkeep.forget import forget
 from affordex.queries import connect
 from affordex.queries.connection import fetch
 from affordex.store.marks import Mark, keep_mark
 from affordex.store.schemas import FORMAT_VERSION, LLM_REPLIES, TABLES
-from affordex.store.tables import Store, now
+from affordex.store.tables import Store
 from kills_world import MODELS, blocks, draw_folder, write_labels
 
 KEPT = Path(__file__).with_name("version-1")
@@ -68,6 +69,8 @@ if __name__ == "__main__":
         KEPT.mkdir()
         shutil.make_archive(str(KEPT / "store"), "zip", made)
         connection = connect(made)
-        views = {view: connection.sql(f"from {view}").columns for view in fetch(connection, "view_names").to_series()}
+        views = {
+            view: connection.sql(f"from {view}").columns for view in fetch(connection, "status/view_names").to_series()
+        }
         recorded = {view: {"columns": its, "rows": shown(connection, view, its)} for view, its in views.items()}
         (KEPT / "views.json").write_text(json.dumps(recorded, indent=1) + "\n")

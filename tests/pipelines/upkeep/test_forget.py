@@ -5,22 +5,23 @@ import polars as pl
 import pytest
 from affordex.domain.errors import AffordexError, UsageError
 from affordex.domain.ids import file_id
+from affordex.domain.times import now
 from affordex.models.training import Weights
 from affordex.pipelines.build import build
-from affordex.pipelines.compact import compact
-from affordex.pipelines.folds import weights_key
-from affordex.pipelines.forget import forget
-from affordex.pipelines.index import index_folder
+from affordex.pipelines.retrieval.index import index_folder
 from affordex.pipelines.score import score
 from affordex.pipelines.scorers import keep_weights
 from affordex.pipelines.sql import sql
 from affordex.pipelines.stages import Stages
-from affordex.pipelines.verify import verify
+from affordex.pipelines.training.folds import weights_key
+from affordex.pipelines.upkeep.compact import compact
+from affordex.pipelines.upkeep.forget import forget
+from affordex.pipelines.upkeep.verify import verify
 from affordex.store import forgetting
 from affordex.store.marks import Mark, keep_mark
 from affordex.store.photo_files import keep_photo, thumbnail_path, write_whole
 from affordex.store.schemas import EMBEDDINGS, PHOTOS
-from affordex.store.tables import Store, now
+from affordex.store.tables import Store
 from kills_contents import contents, differing
 from kills_world import MODELS, draw_folder
 
@@ -160,7 +161,7 @@ def test_features_that_a_build_finds_done_while_they_are_being_deleted_are_put_b
 
     def build_first(opened, table, doomed):
         if table is EMBEDDINGS and not summaries:
-            monkeypatch.setattr("affordex.pipelines.entries.finish_forgetting", lambda _: 0)
+            monkeypatch.setattr("affordex.pipelines.ingest.photo_rows.finish_forgetting", lambda _: 0)
             summaries.append(build(world / "attic", store=store, dataset="loft", **MODELS))
         delete(opened, table, doomed)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from affordex.pipelines.build import build
 from affordex.pipelines.find import find
-from affordex.pipelines.verify import verify
+from affordex.pipelines.upkeep.verify import verify
 from affordex.queries import connect
 from affordex.store.schemas import FORMAT_VERSION, TABLES
 from kills_world import draw_folder

@@ -1,12 +1,13 @@
 import pytest
 from affordex.domain.errors import AffordexError
 from affordex.domain.ids import file_id
+from affordex.domain.times import now
 from affordex.pipelines.build import build
-from affordex.pipelines.compact import compact
 from affordex.pipelines.score import score
 from affordex.pipelines.sql import sql
+from affordex.pipelines.upkeep.compact import compact
 from affordex.queries.history import connect_as_of
-from affordex.store.tables import Store, now
+from affordex.store.tables import Store
 from kills_contents import VIEWS, contents, differing
 from kills_world import MODELS, draw, draw_folder, write_labels
 

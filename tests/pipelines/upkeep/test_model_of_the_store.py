@@ -7,11 +7,11 @@ from pathlib import Path
 
 from affordex.domain.ids import file_id
 from affordex.pipelines.build import build
-from affordex.pipelines.compact import compact
-from affordex.pipelines.forget import forget
 from affordex.pipelines.score import score
 from affordex.pipelines.tasks import set_task
-from affordex.pipelines.verify import verify
+from affordex.pipelines.upkeep.compact import compact
+from affordex.pipelines.upkeep.forget import forget
+from affordex.pipelines.upkeep.verify import verify
 from affordex.queries import connect
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st

@@ -1,6 +1,6 @@
 import kills
 import races
-from affordex.pipelines.entries import Entries
+from affordex.pipelines.ingest.photo_rows import Entries
 from affordex.pipelines.score import score
 from affordex.pipelines.stages import Stages
 from affordex.store.tables import Store

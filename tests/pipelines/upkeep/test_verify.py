@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 from affordex.domain.errors import AffordexError
 from affordex.pipelines.build import build
-from affordex.pipelines.compact import compact
-from affordex.pipelines.repair import repair
 from affordex.pipelines.score import score
-from affordex.pipelines.verify import verify
+from affordex.pipelines.upkeep.compact import compact
+from affordex.pipelines.upkeep.repair import repair
+from affordex.pipelines.upkeep.verify import verify
 from affordex.store.schemas import EMBEDDINGS, LABELS, MATCHES, PREDICTIONS, PROJECTIONS, PROPOSALS, WEIGHTS
 from affordex.store.tables import Store
 from deltalake import DeltaTable, write_deltalake

@@ -1,0 +1,1 @@
+"""From files, cameras and arrays to upright pixels."""

@@ -1,0 +1,129 @@
+"""Lists the photos under a folder."""
+
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...domain.errors import AffordexError
+from ...domain.places import is_remote, located
+
+log = logging.getLogger(__name__)
+
+SUFFIXES = frozenset(".avif .bmp .gif .heic .heif .hif .jfif .jpe .jpeg .jpg .mpo .png .tif .tiff .webp".split())  # noqa: SIM905
+# What operating systems and NAS boxes leave behind, besides names that start with a dot.
+LITTER = frozenset(
+    {
+        "#recycle",
+        "#snapshot",
+        "$recycle.bin",
+        "@eadir",
+        "@recently-snapshot",
+        "@recycle",
+        "@transcode",
+        "@__thumb",
+        "__macosx",
+        "lost+found",
+        "network trash folder",
+        "recycler",
+        "system volume information",
+        "temporary items",
+    }
+)
+
+
+@dataclass(frozen=True, slots=True)
+class PhotoFile:
+    path: str
+    file_name: str
+    """The path below the folder, with forward slashes."""
+    size: int
+    mtime_ns: int
+
+
+def list_photos(photos: Path, suffixes: frozenset[str] = SUFFIXES) -> list[PhotoFile]:
+    """Every photo at any depth, by name. `photos` may also be one file. A linked folder is entered once."""
+    found = _in_bucket(photos, suffixes) if is_remote(photos) else _on_disk(photos, suffixes)
+    if not found:
+        raise AffordexError(f"There is no photo under {located(photos)}. Photos end in {', '.join(sorted(suffixes))}.")
+    return sorted(found, key=lambda file: file.file_name)
+
+
+def _in_bucket(photos: Path, suffixes: frozenset[str]) -> list[PhotoFile]:
+    from ...domain.s3_paths import S3Path
+
+    root, found = S3Path(photos), []
+    try:
+        for each in root.objects():
+            names = each.name.lower().split("/")
+            if _is_photo(names[-1], suffixes) and not any(map(_is_litter, names)):
+                if "" in names:
+                    log.warning("Skipped %r: a name with two slashes in a row is not a path.", f"{root}/{each.name}")
+                else:
+                    found.append(PhotoFile(f"{root}/{each.name}", each.name, each.size, each.mtime_ns))
+        if not found and root.is_file():
+            only = root.as_object()
+            return [PhotoFile(str(root), only.name, only.size, only.mtime_ns)]
+    except OSError as error:
+        raise AffordexError(f"The folder {root} cannot be read: {error.strerror}.") from None
+    return found
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith(".") or name in LITTER
+
+
+def _is_photo(name: str, suffixes: frozenset[str]) -> bool:
+    return name[name.rfind(".") :] in suffixes
+
+
+def _on_disk(photos: Path, suffixes: frozenset[str]) -> list[PhotoFile]:
+    root = os.path.realpath(photos.expanduser())
+    if root != as_text(root):
+        raise AffordexError(f"The path {as_text(root)} is not valid UTF-8. Give it another name.")
+    if os.path.isfile(root):  # noqa: PTH113
+        return [_photo_file(root, Path(root).name)]
+    found, entered, linked = [], set(), []
+    folders = [(root, "")]
+    # Real folders go first, so that a link to one of them does not name its photos.
+    while folders or linked:
+        folder, prefix = (folders or linked).pop()
+        for entry in _entries(folder, entered, required=not prefix):
+            name = entry.name.lower()
+            if _is_litter(name):
+                continue
+            if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
+                (linked if entry.is_symlink() else folders).append((entry.path, f"{prefix}{entry.name}/"))
+            elif _is_photo(name, suffixes) and (entry.is_symlink() or entry.is_file()):
+                found.append(_photo_file(entry.path, prefix + entry.name))
+    return found
+
+
+def as_text(path: str) -> str:
+    """A path that a table can hold: bytes that are not UTF-8 are spelled as escapes."""
+    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
+
+
+def _entries(folder: str, entered: set[tuple[int, int]], required: bool) -> list[os.DirEntry[str]]:
+    try:
+        status = Path(folder).stat()
+        if (status.st_dev, status.st_ino) in entered:
+            return []
+        entered.add((status.st_dev, status.st_ino))
+        return sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        if not required:
+            log.warning("Skipped the folder %r: %s.", as_text(folder), error.strerror)
+            return []
+        if isinstance(error, FileNotFoundError | NotADirectoryError):
+            raise AffordexError(f"There is no folder {folder}.") from None
+        raise AffordexError(f"The folder {folder} cannot be read: {error.strerror}.") from None
+
+
+def _photo_file(path: str, file_name: str) -> PhotoFile:
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        # A dead link is listed all the same, and fails with its cause when it is read.
+        return PhotoFile(as_text(path), as_text(file_name), 0, 0)
+    return PhotoFile(as_text(path), as_text(file_name), status.st_size, status.st_mtime_ns)

@@ -1,0 +1,1 @@
+"""From the words of a request to the objects that answer it."""

@@ -1,0 +1,1 @@
+"""Loads, converts, caches and runs networks."""

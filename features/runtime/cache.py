@@ -1,0 +1,25 @@
+"""The folder for what is converted or computed once a machine, and may be deleted."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from ...domain.places import cache_root
+
+
+def cached_folder(name: str, fill: Callable[[Path], object]) -> Path:
+    """The cache's folder `name`. If there is none, one process calls `fill`, and the folder appears whole."""
+    root = cache_root()
+    folder = root / name
+    if not folder.exists():
+        root.mkdir(parents=True, exist_ok=True)
+        with FileLock(root / f"{name}.lock"):
+            if not folder.exists():
+                partial = root / f"{name}.partial"
+                shutil.rmtree(partial, ignore_errors=True)
+                partial.mkdir()
+                fill(partial)
+                partial.rename(folder)
+    return folder

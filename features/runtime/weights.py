@@ -1,0 +1,88 @@
+"""Where a model's weights are, and what identifies them."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from ...domain.errors import AffordexError
+from ...domain.ids import file_id, fingerprint
+from .cache import cached_folder
+
+Loaded = TypeVar("Loaded")
+
+# Notes, logs and pictures in a model's folder may change without making it another model.
+MODEL_FILES = (".json", ".safetensors", ".bin", ".pt", ".pth", ".npz", ".model", ".txt", ".xml", ".onnx", ".yaml")
+LOCAL = "local@"
+REHASHED_BYTES = 1 << 20
+
+
+def local_path(source: str) -> Path | None:
+    """The absolute path of a file or folder, or None for a name that a hub may know."""
+    path = Path(os.path.expanduser(source))  # noqa: PTH111  Path.expanduser raises for an unknown user
+    if source and os.path.exists(path):  # noqa: PTH110  Path.exists raises for a name that is too long
+        return Path(os.path.abspath(path))  # noqa: PTH100  A hub's cache links names to files without a suffix
+    if source.startswith((".", "~")) or path.is_absolute():
+        raise _not_there(source)
+    return None
+
+
+def local_file(source: str) -> Path:
+    if not (path := local_path(source)) or not path.is_file():
+        raise _not_there(source)
+    return path
+
+
+def local_id(paths: Iterable[Path]) -> str:
+    """Files and folders are known by their content, so they may move."""
+    files = []
+    for path in paths:
+        inside = sorted(path.glob("[!.]*")) if path.is_dir() else None
+        files += [path] if inside is None else [file for file in inside if file.suffix in MODEL_FILES]
+    try:
+        return f"{LOCAL}{fingerprint([_digest(file) for file in files])}"
+    except OSError as error:
+        raise AffordexError(f"The model file {error.filename} cannot be read: {error.strerror}.") from None
+
+
+def load_weights(name: str, load: Callable[[str, bool], Loaded]) -> Loaded:
+    """Calls `load(source, offline)`: from `AFFORDEX_MODELS/name`, else from disk alone, else with a download."""
+    folder = os.environ.get("AFFORDEX_MODELS")
+    copy = Path(folder, name).expanduser().absolute() if folder else None
+    source = str(copy) if copy and copy.exists() else name
+    local = Path(source).is_absolute()
+    try:
+        try:
+            return load(source, True)
+        except (OSError, ValueError):
+            if local:
+                raise
+            return load(source, False)
+    except AffordexError:
+        raise
+    except Exception as error:
+        if local:
+            raise AffordexError(f"The model {source} could not be loaded ({cause_of(error)}).") from error
+        raise AffordexError(
+            f"The model {name} could not be loaded or downloaded ({cause_of(error)}). Check its name, or copy it "
+            f"to FOLDER/{name} and set AFFORDEX_MODELS=FOLDER."
+        ) from error
+
+
+def cause_of(error: BaseException) -> str:
+    """A library's error, short enough to stand in one message."""
+    words = " ".join(str(error).split()).rstrip(".") or type(error).__name__
+    return words if len(words) <= 200 else f"{words[:200]}..."
+
+
+def _not_there(source: str) -> AffordexError:
+    return AffordexError(f"There is no model at {source}. If it has moved, build again and name its new place.")
+
+
+def _digest(file: Path) -> str:
+    facts = file.stat()
+    if facts.st_size <= REHASHED_BYTES:
+        return file_id(file)
+    # A copy can keep the modification time of the file that it replaces, but not the time of change.
+    stamp = fingerprint(str(file.resolve()), facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
+    return (cached_folder(f"digest-{stamp}", lambda empty: (empty / "id").write_text(file_id(file))) / "id").read_text()

@@ -1,0 +1,1 @@
+"""Enrolled photos, their rows, and the models that are derived from them."""

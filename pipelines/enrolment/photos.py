@@ -1,0 +1,56 @@
+"""Looks at a photo that is being enrolled."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ...features.encoders import Embeddings
+from ...features.extract import Recipe
+from ...features.images.photos import Photo
+from ...models.candidates import Candidates
+from ...store.catalogue import FeatureSettings
+from ..retrieval.candidates import fresh_chunk
+from ..retrieval.ranking import Match
+from .rows import PHOTO, Enrolments, enrolments_of
+
+
+@dataclass(frozen=True)
+class Look:
+    """All that enrolment needs of one photo, so that its pixels can go."""
+
+    photo: pl.DataFrame
+    seen: Candidates
+    drawn: Candidates
+
+    def taking(self, box: int) -> "Look":
+        """With one of the detector's boxes as the drawn one."""
+        rows = slice(box, box + 1)
+        embedded = {encoder: every[rows] for encoder, every in self.seen.embeddings.items()}
+        return replace(self, drawn=_drawn(self.seen, self.seen.boxes[rows], embedded))
+
+    def rows(self, features: FeatureSettings, tool: str) -> Enrolments:
+        marks = [(box, tool) for box in range(len(self.drawn))]
+        return enrolments_of(features, self.photo, self.seen, self.drawn, marks, [()])
+
+    def matches(self, tool: str) -> list[Match]:
+        return [
+            Match(self.photo["path"][0] or "", None, 0, x, y, w, h, 1.0, tool)
+            for x, y, w, h in self.drawn.boxes.tolist()
+        ]
+
+
+def look_at(photo: Photo, path: Path | None, boxes: np.ndarray | None, recipe: Recipe) -> Look:
+    seen = fresh_chunk([photo], recipe).candidates
+    row = (photo.image_id, path and path.name, path and str(path), *photo.size)
+    described = pl.DataFrame([row], schema=PHOTO, orient="row")
+    if boxes is None:
+        return Look(described, seen, seen)
+    embedded = {encoder.id: encoder.embed([photo], [boxes], recipe.exact) for encoder in recipe.encoders}
+    return Look(described, seen, _drawn(seen, boxes, embedded))
+
+
+def _drawn(seen: Candidates, boxes: np.ndarray, embedded: dict[str, Embeddings]) -> Candidates:
+    classes, confidence = np.zeros(len(boxes), np.intp), np.ones(len(boxes), np.float32)
+    return Candidates(np.array([len(boxes)]), seen.sizes, boxes, classes, ("",), confidence, False, embedded)

@@ -1,0 +1,1 @@
+"""From files to rows: settings, photos, labels, imported detections and batches of features."""

@@ -1,0 +1,118 @@
+"""Imports labels into a dataset: ties them to its entries, and replaces the pairs that they name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from ...domain.boxes import COORDINATES, box_ids
+from ...domain.errors import AffordexError
+from ...domain.ids import content_id, fingerprint
+from ...features.labels.tables import Labels
+from ...store.catalogue import Category, LabelSet, listed
+from ...store.schemas import JUDGED, LABELS
+from ...store.tables import Store
+from .photo_rows import Entries
+
+PAIR = ["task", "photo_id"]
+CONTENT = [*COORDINATES, "class", "preferred", "iscrowd", "area", "source_id"]
+
+
+@dataclass(frozen=True)
+class LabelChange:
+    label_set: str
+    pairs_added: int
+    pairs_changed: int
+    labels: int
+    """In the dataset, after the import."""
+
+
+def tie_to_entries(labels: Labels, entries: Entries, ids: Mapping[str, str]) -> Labels:
+    """Marks the entries that the labels name, and adds `photo_id` to the labels. `ids` has those with a file."""
+    names = labels.photos["file_name"].to_list()
+    ids = {**entries.take_names([name for name in names if name not in ids]), **ids}
+    named_as = {}
+    for name, source_id, width, height in labels.photos.drop("tasks").iter_rows():
+        entry = entries.by_id[ids[name]]
+        if named_as.setdefault(entry.photo_id, name) != name:
+            raise AffordexError(f"The labels name one photo twice, as {named_as[entry.photo_id]} and as {name}.")
+        if entry.image_id and width and height and (width, height) != (entry.width, entry.height):
+            turned = (height, width) == (entry.width, entry.height)
+            raise AffordexError(
+                f"The labels say that {name} is {width} x {height} pixels, but upright it is "
+                f"{entry.width} x {entry.height}, so its boxes would be misplaced. "
+                + ("They were drawn without its EXIF rotation: turn them." if turned else "Was the photo resized?")
+            )
+        entries.change(
+            entry.photo_id,
+            labelled=True,
+            file_name=entry.file_name if entry.labelled and source_id is None else name,
+            source_id=entry.source_id if source_id is None else source_id,
+            width=entry.width or width,
+            height=entry.height or height,
+        )
+    photos = labels.photos.with_columns(photo_id=pl.Series([ids[name] for name in names], dtype=pl.String))
+    boxes = labels.boxes.join(photos.select("file_name", "photo_id"), "file_name", maintain_order="left")
+    return Labels(photos, boxes, labels.categories, labels.classes, labels.skipped)
+
+
+def write_label_set(store: Store, dataset: str, previous: str | None, labels: Labels, source: str) -> LabelChange:
+    """Writes all the labels that the dataset will have as a new set, unless the import changes nothing."""
+    label_sets = listed(store, LabelSet)
+    before = label_sets[previous] if previous else None
+    judged, boxes = labels.photos.select("photo_id", "tasks"), labels.boxes.select(*PAIR, *CONTENT)
+    old_judged = store.scan(JUDGED).filter(label_set=previous or "").select("photo_id", old="tasks").collect()
+    old_boxes = store.scan(LABELS).filter(label_set=previous or "").drop("label_set").collect()
+    changed, stored = 0, _counts(store, previous or "")
+    if before:
+        replaced = _differing_pairs(old_boxes, boxes, judged)
+        changed = len(_among(replaced, old_judged.rename({"old": "tasks"})))
+        old_boxes = old_boxes.join(replaced, PAIR, "anti")
+        boxes = boxes.join(replaced, PAIR, "semi", maintain_order="left")
+        both = judged.join(old_judged, "photo_id", "full", coalesce=True)
+        judged = both.select("photo_id", pl.col("tasks").fill_null([]).list.set_union(pl.col("old").fill_null([])))
+    pairs = int(judged["tasks"].list.len().sum())
+    added = pairs - int(old_judged["old"].list.len().sum())
+    if previous and before and not added and not changed and (before.pairs, before.labels) == stored:
+        return LabelChange(previous, 0, 0, before.labels)
+
+    first_id = (old_boxes.select(pl.col("label_id").max()).item() or 0) + 1
+    boxes = boxes.with_columns(
+        label_id=pl.int_range(first_id, first_id + pl.len()),
+        box_id=pl.Series(box_ids(boxes.select(COORDINATES).to_numpy(), "true")),
+    )
+    key = fingerprint(dataset, previous, _digest(boxes), _digest(labels.photos.select("photo_id", "tasks")))
+    boxes = pl.concat([old_boxes, boxes.select(old_boxes.columns)])
+    # A stopped import may have left a set under this key, from which photos were forgotten since.
+    while _counts(store, key) not in ((0, 0), (pairs, 0), (pairs, len(boxes))):
+        key = fingerprint(key)
+    store.append(JUDGED, judged.with_columns(label_set=pl.lit(key)))
+    store.append(LABELS, boxes.with_columns(label_set=pl.lit(key)))
+    categories = {category.task: category for category in (before.categories if before else ())}
+    for row in labels.categories.iter_rows(named=True):
+        if row["source_id"] is not None or row["task"] not in categories:
+            categories[row["task"]] = Category(**row)
+    classes = {**(before.classes if before else {}), **labels.classes}
+    label_sets.publish(key, LabelSet(dataset, source, previous, tuple(categories.values()), classes, pairs, len(boxes)))
+    return LabelChange(key, added, changed, len(boxes))
+
+
+def _counts(store: Store, label_set: str) -> tuple[int, int]:
+    """How many pairs and labels the tables have of a set."""
+    pairs = store.scan(JUDGED).filter(label_set=label_set).select(pl.col("tasks").list.len().sum())
+    return pairs.collect().item(), store.scan(LABELS).filter(label_set=label_set).select(pl.len()).collect().item()
+
+
+def _differing_pairs(old: pl.DataFrame, new: pl.DataFrame, judged: pl.DataFrame) -> pl.DataFrame:
+    """The pairs in `judged` whose boxes differ between `old` and `new`."""
+    was, is_now = (boxes.group_by(PAIR).agg(digest=pl.struct(CONTENT).hash().sum()) for boxes in (old, new))
+    both = was.join(is_now, PAIR, "full", coalesce=True)
+    return _among(both.filter(pl.col("digest").ne_missing(pl.col("digest_right"))).select(PAIR), judged)
+
+
+def _among(pairs: pl.DataFrame, judged: pl.DataFrame) -> pl.DataFrame:
+    return pairs.join(judged, "photo_id").filter(pl.col("tasks").list.contains(pl.col("task"))).select(PAIR)
+
+
+def _digest(rows: pl.DataFrame) -> str:
+    return content_id(rows.hash_rows().to_numpy().tobytes())

@@ -1,0 +1,127 @@
+"""A dataset's feature settings: from the options of a build, and back to the models that they name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...domain.errors import AffordexError, UsageError
+from ...domain.ids import file_id
+from ...features import own
+from ...features.detectors import DEFAULT_DETECTOR, Detections, Detector, detector_named
+from ...features.detectors.base import KEPT_BOXES
+from ...features.encoders import Encoder, default_encoders, encoder_named
+from ...features.extract import Recipe
+from ...features.images.photos import Photo
+from ...features.runtime.weights import LOCAL
+from ...store.catalogue import EncoderSetting, FeatureSettings
+
+IMPORTED = "imported"
+NO_DETECTOR = (
+    "This dataset's boxes came from a file, so there is no detector for new photos. "
+    "Build with --detections again, or with --detector."
+)
+
+
+@dataclass(frozen=True)
+class ImportedDetector:
+    """Stands for the detector whose boxes came from a `--detections` file."""
+
+    id: str
+    name: str = IMPORTED
+    min_confidence: float = 0.0
+
+    def load(self, exact: bool) -> str:
+        return IMPORTED
+
+    def detect(self, photos: Sequence[Photo], exact: bool) -> list[Detections]:
+        raise AffordexError(NO_DETECTOR)
+
+
+def choose_settings(
+    kept: FeatureSettings | None = None,
+    detector: str | own.OwnDetector | None = None,
+    detections: Path | None = None,
+    encoders: Sequence[str | own.OwnEncoder] = (),
+    max_boxes: int | None = None,
+    min_confidence: float | None = None,
+    exact: bool | None = None,
+    depth: bool = False,
+) -> FeatureSettings:
+    """What is given, else what the dataset has kept, else the defaults."""
+    if detector and detections:
+        raise UsageError("Give --detector or --detections, not both.")
+    if max_boxes is not None and not 1 <= max_boxes <= KEPT_BOXES:
+        raise UsageError(f"--max-boxes is from 1 to {KEPT_BOXES}.")
+    if min_confidence is not None and not 0 <= min_confidence <= 1:
+        raise UsageError("--min-confidence is from 0 to 1.")
+    if depth and kept and not kept.depth:
+        raise UsageError("This dataset holds colour photos. Give depth maps a dataset of their own, with --dataset.")
+    if detections:
+        chosen = ImportedDetector(f"{IMPORTED}@{file_id(detections)[:16]}")
+    else:
+        chosen = _kept_detector(kept) if kept and not detector else _detector(detector or DEFAULT_DETECTOR)
+    # What was the old detector's default follows the detector. What the user chose stays.
+    if kept and not encoders and [encoder.name for encoder in kept.encoders] != default_encoders(kept.detector):
+        models = encoders_of(kept)
+    else:
+        given = encoders if isinstance(encoders, Sequence) and not isinstance(encoders, str) else [encoders]
+        models = map(_encoder, given if encoders else default_encoders(chosen.name))
+    if kept and min_confidence is None and (kept.detector_id == chosen.id or _chose_confidence(kept)):
+        min_confidence = kept.min_confidence
+    by_id = {encoder.id: encoder for encoder in models}
+    return FeatureSettings(
+        chosen.name,
+        chosen.id,
+        tuple(EncoderSetting(encoder.name, encoder.id, encoder.crops) for encoder in by_id.values()),
+        max_boxes or (kept.max_boxes if kept else KEPT_BOXES),
+        float(chosen.min_confidence if min_confidence is None else min_confidence),
+        bool(kept and kept.exact) if exact is None else exact,
+        kept.depth if kept else depth,
+    )
+
+
+def recipe_of(settings: FeatureSettings) -> Recipe:
+    return Recipe(
+        _kept_detector(settings), encoders_of(settings), settings.max_boxes, settings.min_confidence, settings.exact
+    )
+
+
+def encoders_of(settings: FeatureSettings) -> list[Encoder]:
+    encoders = [_encoder(kept.name) for kept in settings.encoders]
+    for encoder, kept in zip(encoders, settings.encoders, strict=True):
+        _require_unchanged("encoder", encoder, kept.id)
+    return encoders
+
+
+def _kept_detector(settings: FeatureSettings) -> Detector:
+    if settings.detector == IMPORTED:
+        return ImportedDetector(settings.detector_id)
+    detector = _detector(settings.detector)
+    _require_unchanged("detector", detector, settings.detector_id)
+    return detector
+
+
+def _detector(given: str | own.OwnDetector) -> Detector:
+    name = given if isinstance(given, str) else own.register(given)
+    return own.own_detector(name) if name.startswith(own.PREFIX) else detector_named(name)
+
+
+def _encoder(given: str | own.OwnEncoder) -> Encoder:
+    name = given if isinstance(given, str) else own.register(given)
+    return own.own_encoder(name) if name.startswith(own.PREFIX) else encoder_named(name)
+
+
+def _require_unchanged(kind: str, model: Detector | Encoder, kept_id: str) -> None:
+    if model.id != kept_id and (LOCAL in kept_id or kept_id.startswith(own.PREFIX)):
+        raise AffordexError(
+            f"The {kind} {model.name} has changed since it made these features. Put the old one back, "
+            f"or build with --{kind} {model.name} to make new features beside the old."
+        )
+
+
+def _chose_confidence(settings: FeatureSettings) -> bool:
+    try:
+        return settings.min_confidence != _kept_detector(settings).min_confidence
+    except AffordexError:
+        # A detector that is gone must not stand in the way of choosing another.
+        return False

@@ -1,0 +1,1 @@
+"""Files and pictures for the user."""

@@ -1,0 +1,131 @@
+"""What a store holds and what is happening to it, for the page."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from ...domain.times import now
+from ...models import BUILT_IN
+from ...queries.connection import connect, fetch
+from ...store.catalogue import Dataset, Model, Run, listed
+from ...store.tables import Store
+from ..scorers import HD
+from .gallery import Gallery, row_as, rows_as
+
+MOST_FAILURES = 200
+STALLED_AFTER = timedelta(minutes=5)
+"""A build commits far more often than this, and one that is killed cannot say so."""
+
+
+@dataclass(frozen=True)
+class DatasetChoice:
+    name: str
+    photos: int
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    name: str
+    teachable: bool
+
+
+@dataclass(frozen=True)
+class RunChoice:
+    name: str
+    dataset: str
+    model: str | None
+    labelled: bool
+
+
+@dataclass(frozen=True)
+class Choices:
+    store: str
+    datasets: list[DatasetChoice]
+    """The one to search first leads."""
+    models: list[ModelChoice]
+    runs: list[RunChoice]
+
+
+@dataclass(frozen=True)
+class DatasetCounts:
+    dataset: str
+    photos: int
+    detected: int
+    boxes: int
+    missing: int
+    failed: int
+    tasks: int
+    labels: int
+    detector: str
+
+
+@dataclass(frozen=True)
+class ModelCounts:
+    model: str
+    scorer: str
+    datasets: list[str]
+    tasks: int
+    pairs: int
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class BuildProgress:
+    dataset: str
+    state: Literal["running", "stalled", "finished"]
+    built: int
+    failed: int
+    to_build: int
+    started_at: datetime
+    updated_at: datetime
+
+
+@dataclass(frozen=True)
+class Failure:
+    dataset: str
+    path: str
+    stage: str
+    message: str
+    time: datetime
+
+
+@dataclass(frozen=True)
+class Overview:
+    datasets: list[DatasetCounts]
+    models: list[ModelCounts]
+    builds: list[BuildProgress]
+    """The latest of each dataset."""
+    failures: list[Failure]
+    """The latest. `datasets` counts them all."""
+
+
+def choices(gallery: Gallery) -> Choices:
+    store, counts = gallery.store, dict(gallery.photos()["dataset"].value_counts().iter_rows())
+    datasets, models = listed(store, Dataset).entries, listed(store, Model).entries
+    names = sorted(datasets, key=lambda name: (name not in counts, name != "default", name))
+    runs = [
+        RunChoice(name, run.dataset, run.model, bool(datasets[run.dataset].label_set))
+        for name, run in listed(store, Run).entries.items()
+        if run.dataset in datasets
+    ]
+    return Choices(
+        str(store.root),
+        [DatasetChoice(name, counts.get(name, 0)) for name in names],
+        [ModelChoice(name, name in models and models[name].scorer == HD) for name in (*BUILT_IN, *models)],
+        runs,
+    )
+
+
+def overview(store: Store) -> Overview:
+    connection = connect(store)
+    builds = fetch(connection, "page/recent_builds").iter_rows(named=True)
+    return Overview(
+        rows_as(DatasetCounts, fetch(connection, "status/dataset_status")),
+        rows_as(ModelCounts, fetch(connection, "status/model_status")),
+        [row_as(BuildProgress, row, state=_state(row["finished_at"], row["updated_at"])) for row in builds],
+        rows_as(Failure, fetch(connection, "page/recent_failures", most=MOST_FAILURES)),
+    )
+
+
+def _state(finished: datetime | None, updated: datetime) -> str:
+    return "finished" if finished else "stalled" if now() - updated > STALLED_AFTER else "running"

@@ -1,0 +1,129 @@
+"""`find`'s answers as the page shows them: photo by photo, with the marks that their boxes have."""
+
+import contextlib
+import tempfile
+from collections import OrderedDict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ...domain.errors import AffordexError
+from ...domain.ids import content_id
+from ...domain.tasks import TaskEntry
+from ...features.images.photos import BadPhoto, read_photo
+from ...features.images.previews import preview_of
+from ...store.catalogue import Model, listed
+from ...store.marks import Verdict, latest_marks
+from ...store.tables import Store
+from ..find import find
+from ..live import Finder, Frame
+from ..retrieval.ranking import Match
+from ..scorers import enrolled_name
+from .gallery import LARGE, Gallery, ShownPhoto, data_url, row_as, rows_as
+from .marks import Proposal
+
+KEPT_FRAMES = 4
+
+
+@dataclass(frozen=True)
+class Result(Proposal):
+    rank: int
+    score: float
+    reason: str
+    verdict: Verdict | None = None
+
+
+@dataclass(frozen=True)
+class FoundPhoto:
+    photo: ShownPhoto
+    results: list[Result]
+
+
+@dataclass(frozen=True)
+class Found:
+    task: str
+    objects: tuple[str, ...]
+    """What the task calls for, best first. Empty for a task that nothing knows."""
+    searched: int
+    photos: list[FoundPhoto]
+    """In the order of their best results."""
+
+
+@dataclass(frozen=True)
+class Looked:
+    """A photo that was brought along, and that the store does not keep."""
+
+    photo: ShownPhoto
+    picture: str
+    """A data URL of it, upright."""
+    proposals: list[Proposal]
+    found: Found | None
+
+
+def search(gallery: Gallery, text: str, dataset: str | None, model: str | None, top: int) -> Found:
+    answer = find(text, store=gallery.store.root, dataset=dataset, model=model, top=top)
+    photos = gallery.by_id("photo_id", [str(match.photo_id) for match in answer.matches])
+    marks = latest_marks(gallery.store, task=answer.entry.task).select("photo_id", "image_id", "box_id", "verdict")
+    verdicts = {tuple(key): verdict for *key, verdict in marks.iter_rows()}
+    found: dict[ShownPhoto, list[Result]] = {}
+    for rank, match in enumerate(answer.matches, 1):
+        if photo := photos.get(str(match.photo_id)):
+            verdict = verdicts.get((photo.photo_id, photo.image_id, match.box_id))
+            found.setdefault(photo, []).append(_result(match, rank, verdict))
+    objects = _called_for(gallery.store, model or enrolled_name(answer.depth), answer.entry)
+    return Found(answer.entry.task, objects, answer.photos, [FoundPhoto(*pair) for pair in found.items()])
+
+
+class Looker:
+    """Answers about photos that come as bytes. It looks at each of the latest few once. For one thread at a time."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._finders: dict[str | None, Finder] = {}
+        self._frames: OrderedDict[tuple[str, str | None], tuple[Frame, str]] = OrderedDict()
+
+    def look(self, content: bytes, name: str, text: str | None, model: str | None, top: int) -> Looked:
+        key = (content_id(content), model)
+        if key not in self._frames:
+            with brought(content, name) as path:
+                image = read_photo(path).image
+            if model not in self._finders:
+                self._finders[model] = Finder(model, store=self._store.root)
+            self._frames[key] = self._finders[model].see(np.asarray(image), "rgb"), data_url(preview_of(image, LARGE))
+        self._frames.move_to_end(key)
+        if len(self._frames) > KEPT_FRAMES:
+            self._frames.popitem(last=False)
+        (frame, picture), finder = self._frames[key], self._finders[model]
+        photo, found = ShownPhoto(key[0], name, *frame.photo.size), None
+        if text is not None:
+            finder.reload()
+            results = [_result(match, rank, None) for rank, match in enumerate(frame.find(text, top), 1)]
+            entry = finder.knows(text)
+            objects = _called_for(self._store, model or enrolled_name(depth=False), entry)
+            found = Found(entry.task, objects, 1, [FoundPhoto(photo, results)] if results else [])
+        return Looked(photo, picture, rows_as(Proposal, frame.boxes), found)
+
+
+@contextlib.contextmanager
+def brought(content: bytes, name: str) -> Iterator[Path]:
+    """The bytes as a file for a moment. What is wrong with it is said under the user's `name` for it."""
+    with tempfile.TemporaryDirectory(prefix="affordex-") as folder:
+        (path := Path(folder, "photo")).write_bytes(content)
+        try:
+            yield path
+        except BadPhoto as cause:
+            raise AffordexError(f"{name} cannot be used as a photo: {cause}.") from None
+
+
+def _called_for(store: Store, model: str, entry: TaskEntry) -> tuple[str, ...]:
+    """The entry's objects, or where it has none, the model's tools that were taught in these words."""
+    taught = None if entry.objects else listed(store, Model).get(model)
+    if not taught:
+        return entry.objects
+    return tuple(tool for tool in taught.tasks if entry.task in (tool, *taught.purposes.get(tool, ())))
+
+
+def _result(match: Match, rank: int, verdict: Verdict | None) -> Result:
+    return row_as(Result, vars(match), rank=rank, verdict=verdict)

@@ -1,0 +1,81 @@
+"""Teaches a tool from one box, and keeps the photo in the store."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+from ...domain.errors import AffordexError
+from ...domain.tasks import task_name
+from ...features.images.photos import identify
+from ...queries.connection import connect, fetch
+from ...store.photo_files import KEPT, keep_photo, kept_photo
+from ...store.tables import Store
+from ..enroll import enroll
+from .gallery import Box, Gallery, ShownPhoto, row_as
+from .search import brought
+
+EXAMPLES_SHOWN = 4
+
+
+@dataclass(frozen=True)
+class Lesson:
+    tool: str
+    box: Box
+    purposes: Sequence[str] = ()
+    model: str | None = None
+    """An `hd` model. The default is the one that a search without a model uses."""
+
+
+@dataclass(frozen=True)
+class Taught:
+    model: str
+    tool: str
+    purposes: tuple[str, ...]
+    examples: int
+
+
+@dataclass(frozen=True)
+class Example(Box):
+    photo: ShownPhoto
+
+
+@dataclass(frozen=True)
+class Tool(Taught):
+    latest: list[Example]
+
+
+def teach_listed(gallery: Gallery, photo_id: str, lesson: Lesson) -> Taught:
+    photo = gallery.photo(photo_id)
+    content = gallery.file(photo.image_id).read_bytes()
+    return _teach(gallery.store, photo.image_id, photo.file_name, content, photo.dataset, lesson)
+
+
+def teach_brought(store: Store, content: bytes, name: str, lesson: Lesson) -> Taught:
+    with brought(content, name) as path:
+        image_id = identify(path)[0]
+    return _teach(store, image_id, name, content, None, lesson)
+
+
+def taught_tools(gallery: Gallery) -> list[Tool]:
+    """The tools of every model, the latest first."""
+    rows = fetch(connect(gallery.store), "page/taught_tools", most=EXAMPLES_SHOWN).to_dicts()
+    photos = gallery.by_id("image_id", [box["image_id"] for row in rows for box in row["latest"]])
+
+    def examples(boxes: list[dict]) -> list[Example]:
+        return [row_as(Example, box, photo=photos[box["image_id"]]) for box in boxes if box["image_id"] in photos]
+
+    return [row_as(Tool, row, purposes=tuple(row["purposes"]), latest=examples(row["latest"])) for row in rows]
+
+
+def _teach(store: Store, image_id: str, name: str, content: bytes, dataset: str | None, lesson: Lesson) -> Taught:
+    tool, purposes = task_name(lesson.tool), [task_name(purpose) for purpose in lesson.purposes]
+    was_kept, path = kept_photo(store, image_id), keep_photo(store, image_id, name, content)
+    boxes = [astuple(lesson.box)]
+    try:
+        done = enroll(
+            [path], tool, purposes=purposes, boxes=boxes, model=lesson.model, store=store.root, dataset=dataset
+        )
+    except AffordexError as error:
+        if not was_kept:
+            store.remove(f"{KEPT}/{image_id}")
+        raise AffordexError(str(error).replace(str(path), name)) from None
+    return Taught(done.model, done.tool, done.purposes, done.examples)

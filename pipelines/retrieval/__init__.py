@@ -1,0 +1,1 @@
+"""Reads candidates, ranks them, and keeps the search index."""

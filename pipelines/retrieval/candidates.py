@@ -1,0 +1,137 @@
+"""Gathers the boxes and embeddings of some photos into what a scorer reads, from a store or from fresh features."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from duckdb import DuckDBPyConnection
+
+from ...domain.boxes import COORDINATES, WHOLE_PHOTO
+from ...features.extract import Recipe, extract
+from ...features.images.photos import Photo
+from ...models.candidates import Candidates
+from ...queries.connection import fetch
+from ...store.catalogue import FeatureSettings
+from ...store.schemas import EMBEDDINGS
+from ...store.tables import Store
+from ..enrolment.rows import embeddings_in
+from ..scorers import declared_name
+
+CHUNK_PHOTOS = 256
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some photos and their candidates. The frames name the rows of the arrays, in the same order."""
+
+    photos: pl.DataFrame
+    """photo_id, image_id, width, height, and whatever else the caller had."""
+    boxes: pl.DataFrame
+    """photo_id, box_id, x, y, w, h, class, confidence."""
+    candidates: Candidates
+
+    def take(self, photos: np.ndarray) -> "Chunk":
+        return Chunk(self.photos[photos], self.boxes[self.candidates.rows_of(photos)], self.candidates.take(photos))
+
+
+def stored_chunks(
+    store: Store,
+    connection: DuckDBPyConnection,
+    dataset: str,
+    settings: FeatureSettings,
+    photos: pl.DataFrame,
+    source: str,
+    size: int = CHUNK_PHOTOS,
+) -> Iterator[Chunk]:
+    """The `detected` or `true` boxes of `photos`, rows of the query `scorable`, a chunk at a time.
+
+    Photos known by their labels alone come in chunks of their own. Those whose build is unfinished are left out.
+    """
+    encoders = [encoder.id for encoder in settings.encoders]
+    files = store.files(EMBEDDINGS)
+    wanted = pl.col("image_id").is_in(photos["image_id"].drop_nulls().implode()) & pl.col("encoder").is_in(encoders)
+    homes = store.scan(EMBEDDINGS, files, file_column="file").filter(wanted).select("image_id", "file").unique()
+    homes = homes.group_by("image_id").agg(files=pl.col("file").sort()).collect(engine="streaming")
+    # Photos go in the order of their files, so that each file is read about once.
+    photos = photos.join(homes, "image_id", "left").filter(pl.col("image_id").is_null() | pl.col("files").is_not_null())
+    labels_only = pl.col("image_id").is_null()
+    photos = photos.sort(labels_only, pl.col("files").list.first(), "photo_id")
+    photos = photos.with_columns(chunk=pl.int_range(pl.len()).over(labels_only) // size * 2 + labels_only)
+    # Within a chunk the order is the same however the files lie, so that seeded training repeats.
+    photos = photos.sort(labels_only, "chunk", "file_name", "photo_id").with_row_index("place")
+    fetch(
+        connection,
+        "scoring/candidates",
+        dataset=dataset,
+        source=source,
+        wanted=photos.select("photo_id", "chunk", "place"),
+    )
+    for (number,), part in photos.group_by("chunk", maintain_order=True):
+        boxes = fetch(connection, "scoring/candidate_chunk", chunk=number)
+        embedded = {}
+        if part["image_id"][0] is not None:
+            rows = store.scan(EMBEDDINGS, part["files"].explode().unique().sort().to_list())
+            rows = rows.filter(pl.col("image_id").is_in(part["image_id"].implode())).drop("bits", "variant")
+            embedded = {encoder: rows.filter(encoder=encoder).collect() for encoder in encoders}
+        whole = [encoder.id for encoder in settings.encoders if encoder.crops]
+        chunk = assemble(part.drop("files", "place", "chunk"), boxes, embedded, whole, source == "detected")
+        if len(chunk.photos):
+            yield chunk
+
+
+def fresh_chunk(photos: Sequence[Photo], recipe: Recipe) -> Chunk:
+    """The detected boxes of photos that no store knows. Each `photo_id` is the `image_id`."""
+    features = extract(photos, recipe)
+    rows = dict.fromkeys((photo.image_id, photo.image_id, *photo.size) for photo in photos)
+    frame = pl.DataFrame(list(rows), schema=["photo_id", "image_id", "width", "height"], orient="row")
+    embedded = {rows["encoder"][0]: rows.with_columns(redone=False) for rows in features.embeddings}
+    whole = [encoder.id for encoder in recipe.encoders if encoder.crops]
+    return assemble(frame, features.boxes.rename({"image_id": "photo_id"}), embedded, whole, detected=True)
+
+
+def assemble(
+    photos: pl.DataFrame, boxes: pl.DataFrame, embedded: dict[str, pl.DataFrame], whole: Sequence[str], detected: bool
+) -> Chunk:
+    """Joins boxes, which come photo by photo, to each encoder's rows. A photo that lacks any row is left out."""
+    keys = boxes.select("photo_id", "box_id").join(
+        photos.select("photo_id", "image_id"), "photo_id", maintain_order="left"
+    )
+    whole_keys = photos.select("photo_id", "image_id", box_id=pl.lit(WHOLE_PHOTO, pl.Int64))
+    box_rows = {encoder: _rows(keys, rows) for encoder, rows in embedded.items()}
+    whole_rows = {encoder: _rows(whole_keys, embedded[encoder]) for encoder in whole if encoder in embedded}
+    lacking = [rows.filter(pl.col("row").is_null()) for rows in (*box_rows.values(), *whole_rows.values())]
+    if any(map(len, lacking)):
+        complete = ~pl.col("photo_id").is_in(pl.concat(lacking)["photo_id"].implode())
+        return assemble(photos.filter(complete), boxes.filter(complete), embedded, whole, detected)
+
+    tables = {encoder: embeddings_in(rows) for encoder, rows in embedded.items()}
+    counts = photos.select("photo_id").join(boxes.group_by("photo_id").len(), "photo_id", "left", maintain_order="left")
+    classes = boxes["class"].fill_null("")
+    names = classes.unique().sort()
+    candidates = Candidates(
+        counts["len"].fill_null(0).to_numpy().astype(np.intp),
+        photos.select("width", "height").cast(pl.Float32).to_numpy(),
+        boxes.select(COORDINATES).cast(pl.Float32).to_numpy(order="c"),
+        names.search_sorted(classes).to_numpy().astype(np.intp),
+        tuple(names),
+        boxes["confidence"].cast(pl.Float32).to_numpy(),
+        detected,
+        {encoder: tables[encoder][rows["row"].to_numpy()] for encoder, rows in box_rows.items()},
+        {encoder: tables[encoder].vectors[rows["row"].to_numpy()] for encoder, rows in whole_rows.items()},
+        image_names(photos).to_numpy(),
+    )
+    return Chunk(photos, boxes, candidates)
+
+
+def image_names(photos: pl.DataFrame) -> pl.Series:
+    """Each photo's `image_id`, or what its labels declare where it has no file."""
+    if not photos["image_id"].has_nulls():
+        return photos["image_id"]
+    return photos.select(pl.coalesce("image_id", declared_name())).to_series()
+
+
+def _rows(keys: pl.DataFrame, embedded: pl.DataFrame) -> pl.DataFrame:
+    key = ["image_id", "box_id"]
+    best = embedded.select(*key, "redone").with_row_index("row").sort("redone").unique(key, keep="last")
+    return keys.join(best, key, "left", maintain_order="left").select("photo_id", "row")

@@ -1,0 +1,1 @@
+"""Plans, examples and folds for the training job."""

@@ -1,0 +1,1 @@
+"""The jobs that verify, repair, compact and forget."""

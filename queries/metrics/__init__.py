@@ -1,0 +1,1 @@
+"""Matching predictions to labels, and bootstrap intervals."""
