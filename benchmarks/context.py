@@ -13,9 +13,8 @@ from affordex.models.scorer import Scorer, Scores
 from affordex.pipelines.build import build
 from affordex.pipelines.compare import compare
 from affordex.pipelines.score import Boxes, score
-from affordex.pipelines.scorers import NamedScorer
+from affordex.pipelines.scorers import NamedScorer, load_scorer
 from affordex.pipelines.train import train
-from affordex.pipelines.training.folds import load_by_folds
 from affordex.queries import connect
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.tables import Store
@@ -58,7 +57,7 @@ def main() -> None:
 
 def _model(store: Path, name: str) -> NamedScorer:
     source = Store.open(store)
-    return load_by_folds(source, name, listed(source, Dataset)[TEST].features)
+    return load_scorer(source, name, listed(source, Dataset)[TEST].features, by_folds=True)
 
 
 def _run(store: Path, name: str, boxes: Boxes = "detected", wording: Path | None = None) -> str:

@@ -16,7 +16,7 @@ from affordex.pipelines.scorers import load_scorer
 from affordex.pipelines.train import train
 from affordex.queries import connect
 from affordex.store.catalogue import Dataset, listed
-from affordex.store.photos import built_photos
+from affordex.store.photos import usable_photos
 from affordex.store.tables import Store
 from setting import benchmark_store, data_folder
 from synthetic import FOLDER, linked_copy, synthetic_store
@@ -43,7 +43,9 @@ def main(scratch: Path) -> None:
     store = Store.open(linked_copy(benchmark_store(), scratch / "real"))
     kept = listed(store, Dataset)[DATASET]
     entries = list(task_entries(store, kept.tasks, keep=False).values())
-    chunk = next(stored_chunks(store, connect(store), DATASET, kept.features, built_photos(store, DATASET), "detected"))
+    chunk = next(
+        stored_chunks(store, connect(store), DATASET, kept.features, usable_photos(store, DATASET), "detected")
+    )
     photos = np.flatnonzero(chunk.candidates.counts)
     for name in ("clip", "zero-shot", "context", "taskclip", "hd"):
         if name not in ("clip", "zero-shot"):

@@ -15,7 +15,7 @@ from affordex.pipelines.ingest.settings import encoders_of
 from affordex.pipelines.retrieval.candidates import stored_chunks
 from affordex.queries import connect
 from affordex.store.catalogue import Dataset, listed
-from affordex.store.photos import built_photos
+from affordex.store.photos import usable_photos
 from affordex.store.schemas import EMBEDDINGS
 from affordex.store.tables import Store
 from setting import data_folder
@@ -57,7 +57,7 @@ def warm_search() -> None:
     del flat, vectors
 
     scorer, exhaustive = ZeroShot(encoders_of(settings)), [[] for _ in answers]
-    for chunk in stored_chunks(store, connect(store), "default", settings, built_photos(store, "default"), "detected"):
+    for chunk in stored_chunks(store, connect(store), "default", settings, usable_photos(store, "default"), "detected"):
         for matches, answer in zip(exhaustive, answers, strict=True):
             matches += best_matches(scorer, answer.entry, [chunk], TOP)[1]
     best = [sorted(matches, key=lambda match: -match.score)[:TOP] for matches in exhaustive]

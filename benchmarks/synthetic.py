@@ -12,7 +12,7 @@ from affordex.domain.times import now
 from affordex.features.images.folders import list_photos
 from affordex.pipelines.build import build
 from affordex.store.catalogue import Dataset, listed
-from affordex.store.photos import built_photos
+from affordex.store.photos import usable_photos
 from affordex.store.schemas import EMBEDDINGS, PHOTOS, PROPOSALS
 from affordex.store.tables import Store
 from setting import benchmark_store, data_folder
@@ -51,7 +51,7 @@ def linked_copy(store: Path, target: Path) -> Path:
 def _fill(store: Store, folder: Path, photos: int, boxes: int) -> None:
     build(real_photos(FOLDER / "real", 48), store=FOLDER / "real-store")
     real = Store.open(FOLDER / "real-store")
-    originals = built_photos(real, "default").sort("file_name").select("path", "width", "height", original="image_id")
+    originals = usable_photos(real, "default").sort("file_name").select("path", "width", "height", original="image_id")
     proposals = real.scan(PROPOSALS).collect().rename({"image_id": "original"})
     used = proposals.select("original", pl.col("box_id").list.head(boxes).list.concat(0)).explode("box_id")
     embeddings = real.scan(EMBEDDINGS).collect().rename({"image_id": "original"}).join(used, used.columns, "semi")

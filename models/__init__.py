@@ -1,28 +1,44 @@
 """Scorers: arrays in, scores out. A module is imported when its scorer is asked for."""
 
+import functools
 import importlib
-from collections.abc import Sequence
-from typing import Any, cast
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, cast
 
-from ..domain.errors import unknown
-from ..features.encoders import Encoder
-from .scorer import Scorer
-from .training import Trainable
-
-BUILT_IN = {"clip": "clip:ClipScorer", "zero-shot": "zero_shot:ZeroShot"}
-TRAINABLE = {"context": "context", "taskclip": "taskclip"}
+from ..domain.ids import content_id, fingerprint
+from ..features.language.attributes import lookup_id
+from .training import ScorerModule
 
 
-def built_in(name: str, encoders: Sequence[Encoder]) -> Scorer:
-    module, scorer = BUILT_IN[name].split(":")
-    return getattr(_module(module), scorer)(encoders)
+@dataclass(frozen=True)
+class Kind:
+    module_name: str
+    learns_from: Literal["labels", "enrolments"] | None = None
+    """None for a built-in scorer, which is a model by itself."""
+    indexed: bool = False
+    """The search index can shortlist photos for it."""
+
+    @property
+    def module(self) -> ScorerModule:
+        return cast(ScorerModule, importlib.import_module(f".{self.module_name}", __package__))
 
 
-def trainable(name: str) -> Trainable:
-    if name not in TRAINABLE:
-        raise unknown("scorer to train", name, TRAINABLE)
-    return cast(Trainable, _module(TRAINABLE[name]))
+SCORERS = {
+    "clip": Kind("clip"),
+    "zero-shot": Kind("zero_shot", indexed=True),
+    "context": Kind("context", "labels"),
+    "taskclip": Kind("taskclip", "labels"),
+    "hd": Kind("hd", "enrolments"),
+}
+BUILT_IN = [name for name, kind in SCORERS.items() if not kind.learns_from]
+LEARNERS = [name for name, kind in SCORERS.items() if kind.learns_from]
+[ENROLLER] = [name for name, kind in SCORERS.items() if kind.learns_from == "enrolments"]
 
 
-def _module(name: str) -> Any:
-    return importlib.import_module(f".{name}", __package__)
+@functools.cache
+def code_id() -> str:
+    """Changes with the source of any scorer, and with the bank."""
+    return fingerprint(
+        lookup_id(), [content_id(file.read_bytes()) for file in sorted(Path(__file__).parent.rglob("*.py"))]
+    )

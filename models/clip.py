@@ -23,3 +23,7 @@ class ClipScorer:
         # A cosine has no scale on which to say that nothing suits, so each photo's best box is selected.
         best = cosine == candidates.photo_max(cosine)
         return Scores((1 + cosine) / 2, best, lambda index: f"cosine {cosine[index]:.2f} to the task's words")
+
+
+def load(weights: None, encoders: Sequence[Encoder], settings: None) -> ClipScorer:
+    return ClipScorer(encoders)

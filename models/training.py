@@ -55,8 +55,8 @@ Progress = Callable[[str, int, int], None]
 """Takes an activity, how much of it is done, and its total."""
 
 
-class Trainable(Protocol):
-    """A module in `models` with these names is a scorer that `affordex train` knows."""
+class ScorerModule(Protocol):
+    """A module in the table `SCORERS`. A built-in scorer needs only `load`, and is given no weights or settings."""
 
     Settings: type
     """A frozen dataclass with a default for each field. `--set KEY=VALUE` sets them."""
@@ -68,4 +68,4 @@ class Trainable(Protocol):
         self, examples: Sequence[Examples], encoders: Sequence[Encoder], settings: Any, seed: int, progress: Progress
     ) -> Weights: ...
 
-    def load(self, weights: Weights, encoders: Sequence[Encoder], settings: Any) -> Scorer: ...
+    def load(self, weights: Any, encoders: Sequence[Encoder], settings: Any) -> Scorer: ...

@@ -143,3 +143,7 @@ def _reason(entry: TaskEntry, what: str, name: str, weight: float) -> str:
     index = exactly_named(name)
     looks = [look for look in (() if index is None else bank()[index].looks) if look in entry.attributes]
     return f"{what}{f' ({looks[0]})' if looks else ''}, which suits the task at {weight:.2f}"
+
+
+def load(weights: None, encoders: Sequence[Encoder], settings: None) -> ZeroShot:
+    return ZeroShot(encoders)

@@ -18,7 +18,8 @@ from ..features.labels import read_labels
 from ..features.labels.tables import Labels
 from ..features.own import OwnDetector, OwnEncoder
 from ..queries.connection import connect, fetch
-from ..store.catalogue import Build, Dataset, FeatureSettings, LabelSet, listed
+from ..store.catalogue import Build, Dataset, FeatureSettings, LabelSet, listed, update
+from ..store.photos import usable_photos
 from ..store.schemas import PROPOSALS
 from ..store.tables import Location, Store
 from .ingest.batches import build_batch, commit_batch, plan_batches
@@ -179,8 +180,8 @@ def _needs_models(store: Store, kept: Dataset | None, settings: FeatureSettings,
     images = {entry.image_id for entry in entries.by_id.values() if entry.image_id and not entry.message}
     if not kept or settings != kept.features:
         return bool(images) or named
-    detected = store.scan(PROPOSALS).filter(detector=settings.detector_id).select("image_id").collect()
-    return not images.issubset(detected["image_id"])
+    unbuilt = fetch(connect(store), "ingest/unbuilt", dataset=entries.dataset, source=None)
+    return bool(len(unbuilt)) or not images.issubset(usable_photos(store, entries.dataset)["image_id"])
 
 
 def _imported(
@@ -194,19 +195,24 @@ def _imported(
 def _save_dataset(
     store: Store, name: str, settings: FeatureSettings, tasks: Sequence[str], labels: Labels | None, source: str
 ) -> LabelChange | None:
-    # When another build saves the dataset first, this one starts again from what that saved.
-    while True:
-        datasets = listed(store, Dataset)
-        before = datasets.get(name) or Dataset(settings)
+    change = None
+
+    def merged(before: Dataset | None) -> Dataset:
+        nonlocal change
+        before = before or Dataset(settings)
         change = write_label_set(store, name, before.label_set, labels, source) if labels else None
         label_set = change.label_set if change else before.label_set
-        if datasets.publish(name, Dataset(settings, label_set, tuple(dict.fromkeys([*before.tasks, *tasks])))):
-            return change
+        return Dataset(settings, label_set, tuple(dict.fromkeys([*before.tasks, *tasks])))
+
+    update(store, Dataset, name, merged)
+    return change
 
 
 def _build_features(store: Store, record: Build, entries: Entries, stages: Stages) -> tuple[set[str], set[str], int]:
     """The images that were built, those whose files could not be reached, and how many embeddings were written."""
-    unbuilt = stages.call("skip what is done", fetch, connect(store), "ingest/unbuilt", dataset=record.dataset)
+    unbuilt = stages.call(
+        "skip what is done", fetch, connect(store), "ingest/unbuilt", dataset=record.dataset, source=None
+    )
     done, unreachable, embeddings = set(), set(), 0
     if unbuilt.is_empty():
         return done, unreachable, embeddings

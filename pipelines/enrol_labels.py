@@ -11,15 +11,15 @@ from ..domain.errors import AffordexError, UsageError
 from ..domain.tasks import TaskEntry
 from ..features.labels.wordings import read_wordings
 from ..models import hd
-from ..store.catalogue import Dataset, FeatureSettings, Model, listed
+from ..store.catalogue import Dataset, FeatureSettings, Model, listed, require_free
 from ..store.tables import Location, Store
 from .enrolment.models import check_model_name, empty_model, keyed, revise
-from .enrolment.rows import Enrolments
+from .enrolment.rows import Enrolments, enrolment_rows
+from .ingest.settings import require_same_features
 from .knowledge.entries import task_entries
-from .scorers import require_same_features
 from .stages import PLAIN, Stages
 from .training.examples import training_material
-from .training.marks import enrolments_from, marked_enrolments, marked_tasks
+from .training.marks import marked_material, marked_tasks
 from .training.settings import parse_settings
 
 
@@ -77,11 +77,7 @@ def enrol_labels(
     )
 
     def claim(before: Model | None) -> Model:
-        if before and before.key != keyed(model).key and not replace:
-            raise AffordexError(
-                f"There is a model named {name!r} already, with other examples or settings. "
-                "Choose another name, or add --replace."
-            )
+        require_free(name, before, bool(before and before.key == keyed(model).key), replace)
         return model
 
     claim(listed(target, Model).get(name))
@@ -94,12 +90,13 @@ def enrol_labels(
 def labelled_enrolments(
     store: Store, datasets: Sequence[str], features: FeatureSettings, entries: Mapping[str, TaskEntry]
 ) -> Enrolments:
-    parts = []
-    for dataset in datasets:
-        for material in training_material(store, dataset, features, entries):
-            if material.examples.detected is not None:
-                parts.append(enrolments_from(material, features))
-        parts.extend(marked_enrolments(store, dataset, features, entries))
+    parts = [
+        enrolment_rows(features, part.photos, part.examples)
+        for dataset in datasets
+        for gather in (training_material, marked_material)
+        for part in gather(store, dataset, features, entries)
+        if part.examples.detected is not None
+    ]
     if not any(part.marks["tool"].is_not_null().any() for part in parts):
         raise AffordexError("The scorer hd needs labelled boxes in built photos, and these datasets have none.")
     return Enrolments.of(parts)

@@ -19,11 +19,11 @@ from ..models import hd
 from ..models.hd.subject import subject_boxes
 from ..store.catalogue import Dataset, FeatureSettings, Model, listed
 from ..store.tables import Location, Store
-from .enrolment.models import check_model_name, empty_model, only_hd, revise
+from .enrolment.models import check_model_name, empty_model, only_enrolled, revise, without
 from .enrolment.photos import look_at
 from .enrolment.rows import Enrolments, stored_marks
 from .ingest.settings import choose_settings, recipe_of
-from .retrieval.photo import read_as_photo, searched_dataset, settings_for_photos
+from .retrieval.photo import read_as_photo, settings_for_photos
 from .retrieval.ranking import Match
 from .scorers import enrolled_name
 
@@ -72,16 +72,15 @@ def enroll(
     tool = task_name(tool)
     purposes = [task_name(purpose) for purpose in ([purposes] if isinstance(purposes, str) else purposes)]
     datasets = listed(target, Dataset)
-    like = datasets[dataset] if dataset else datasets.get(searched_dataset(datasets))
     depth = depth or bool(features and features.depth) or bool(dataset and datasets[dataset].features.depth)
     photos = _opened_out([photos] if isinstance(photos, str | Path | Photo) else photos, depth)
     drawn = _boxes_by_photo(boxes, len(photos))
     name = model or enrolled_name(depth)
     check_model_name(name)
-    if before := only_hd(name, listed(target, Model).get(name)):
+    if before := only_enrolled(name, listed(target, Model).get(name)):
         features = _kept_features(name, before, depth, encoders)
     elif not features:
-        features = choose_settings(encoders=encoders) if encoders else settings_for_photos(target, name, like)
+        features = choose_settings(encoders=encoders) if encoders else settings_for_photos(target, name, like=dataset)
         features = replace(features, depth=depth)
     paths = [photo if isinstance(photo, Path) else None for photo in photos]
 
@@ -101,7 +100,7 @@ def enroll(
     rows.commit(target)
 
     def with_tool(current: Model | None) -> Model:
-        current = only_hd(name, current) or empty_model(features, hd.Settings())
+        current = only_enrolled(name, current) or empty_model(features, hd.Settings())
         if current.features != features:
             raise AffordexError(f"The model {name} changed its features meanwhile. Enrol again.")
         said = tuple(sorted({*current.purposes.get(tool, ()), *purposes}))
@@ -131,14 +130,10 @@ def remove_tool(tool: str, *, model: str | None = None, store: Location = None, 
     target, tool, name = Store.open(store), task_name(tool), model or enrolled_name(depth)
 
     def without_tool(current: Model | None) -> Model | None:
-        current = only_hd(name, current) or listed(target, Model)[name]
+        current = only_enrolled(name, current) or listed(target, Model)[name]
         if tool not in current.tasks:
             raise unknown("enrolled tool", tool, current.tasks)
-        if current.tasks == (tool,):
-            return None
-        kept = stored_marks(target, current.enrolments).filter(pl.col("tool").ne_missing(tool))
-        purposes = {other: said for other, said in current.purposes.items() if other != tool}
-        return replace(current, enrolments=tuple(kept["enrolment_id"].sort()), purposes=purposes)
+        return without(target, current, pl.col("tool") == tool)
 
     after = revise(target, name, without_tool)
     return after.tasks if after else ()

@@ -57,7 +57,7 @@ def import_predictions(
     results, left_out = results_for(file, Entries(target, dataset).by_id.values())
     labels = listed(target, LabelSet)[label_set]
     key = fingerprint(dataset, file_id(file))
-    claim_name(target, run, key, replace)
+    claim_name(run, listed(target, Run).get(run), key, replace)
     pairs = fetch(connect(target), "scoring/pairs", dataset=dataset)
     boxes = results.with_columns(task=_tasks(file, results, labels)).join(
         pairs, pairs.columns, "semi", maintain_order="left"

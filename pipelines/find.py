@@ -1,24 +1,20 @@
 """Answers one task: the boxes that suit it best, in a dataset or in one photo. It changes no table."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-
-import polars as pl
 
 from ..domain.errors import AffordexError, UsageError
 from ..domain.places import located
 from ..domain.tasks import TaskEntry, task_name
 from ..models.shortlist import answerable
-from ..models.zero_shot import ZeroShot
 from ..queries.connection import connect
-from ..store.catalogue import Dataset, FeatureSettings, listed
-from ..store.photos import built_photos
+from ..store.catalogue import Dataset, listed
+from ..store.photos import usable_photos
 from ..store.tables import Location, Store
-from .ingest.settings import recipe_of
 from .knowledge.entries import task_entries
-from .retrieval.candidates import Chunk, fresh_chunk, stored_chunks
+from .retrieval.candidates import stored_chunks
 from .retrieval.index import current_index
-from .retrieval.photo import read_as_photo, searched_dataset, settings_for_photos
+from .retrieval.photo import photo_chunk, read_as_photo, searched_dataset, settings_for_photos
 from .retrieval.ranking import Match, best_matches
 from .scorers import NamedScorer, load_scorer
 from .stages import PLAIN, Stages
@@ -59,28 +55,24 @@ def find(
     datasets = listed(source, Dataset)
     name = dataset or searched_dataset(datasets)
     if photo:
-        settings = settings_for_photos(source, model if isinstance(model, str) else None, datasets.get(name), depth)
+        settings = settings_for_photos(source, model if isinstance(model, str) else None, depth)
     else:
         settings = datasets[name].features
     scorer = load_scorer(source, model, settings)
     entry = task_entries(source, [task], keep=False, llm=llm)[task]
     if photo:
-        chunks = [_photo_chunk(located(photo).expanduser().resolve(), settings)]
+        path = located(photo).expanduser().resolve()
+        chunks = [photo_chunk(read_as_photo(path, settings.depth), settings, str(path))]
         searched, matches = best_matches(scorer.scorer, entry, chunks, top)
-    elif isinstance(scorer.scorer, ZeroShot) and answerable(entry) and not isinstance(model, NamedScorer):
+    elif scorer.indexed and answerable(entry):
         index = current_index(source, name, settings, stages)
         searched, matches = (
             int(index.live.sum()),
             best_matches(index.scorer, entry, index.shortlist(entry, top), top)[1],
         )
     else:
-        chunks = stored_chunks(source, connect(source), name, settings, built_photos(source, name), "detected")
+        chunks = stored_chunks(source, connect(source), name, settings, usable_photos(source, name), "detected")
         searched, matches = best_matches(scorer.scorer, entry, chunks, top)
     if not searched:
         raise AffordexError(f"The dataset {name!r} has no built photos to search.")
     return Answer(entry, scorer.name, searched, matches, settings.depth)
-
-
-def _photo_chunk(path: Path, settings: FeatureSettings) -> Chunk:
-    chunk = fresh_chunk([read_as_photo(path, settings.depth)], recipe_of(settings))
-    return replace(chunk, photos=chunk.photos.with_columns(path=pl.lit(str(path)), photo_id=None))

@@ -13,13 +13,13 @@ from ..features.images.frames import Order, photo_from_frame
 from ..features.images.photos import Photo, read_photo
 from ..features.images.samples import sample_photos
 from ..features.language.attributes import bank_entries
-from ..store.catalogue import Dataset, listed
+from ..store.catalogue import Model, listed
 from ..store.tables import Location, Store
 from .enroll import Box, EnrolSummary, enroll, remove_tool
-from .ingest.settings import choose_settings, recipe_of
-from .model_files import own_entries
-from .retrieval.candidates import Chunk, fresh_chunk
-from .retrieval.photo import searched_dataset, settings_for_photos
+from .ingest.settings import choose_settings
+from .knowledge.entries import own_entries
+from .retrieval.candidates import Chunk
+from .retrieval.photo import photo_chunk, settings_for_photos
 from .retrieval.ranking import Match, best_matches
 from .scorers import load_scorer
 
@@ -36,20 +36,21 @@ class Finder:
         self, model: str | None = None, *, store: Location = None, encoders: Sequence[str] = (), depth: bool = False
     ) -> None:
         self._store, self._model = Store.at(store), model
-        datasets = listed(self._store, Dataset)
-        self.settings = settings_for_photos(self._store, model, datasets.get(searched_dataset(datasets)), depth)
+        self._emptied = False
+        self.settings = settings_for_photos(self._store, model, depth)
         if encoders:
             names = [encoders] if isinstance(encoders, str) else encoders
             self.settings = replace(self.settings, encoders=choose_settings(encoders=names).encoders)
         self.reload()
-        self._recipe = recipe_of(self.settings)
         # Every network loads and runs once now, so that the loop's first turn is as quick as the rest.
         self._look(read_photo(sample_photos()[0])).find("cut a rope")
 
     def reload(self) -> None:
         """Takes up what other processes have enrolled, imported or said of tasks since this one loaded."""
-        self._scorer = load_scorer(self._store, self._model, self.settings)
-        self._own = {entry.task: entry for entry in own_entries(self._store)}
+        # A model goes with its last tool, and comes back with the next.
+        gone = self._emptied and self._model not in listed(self._store, Model).entries
+        self._scorer = load_scorer(self._store, None if gone else self._model, self.settings)
+        self._own = own_entries(self._store)
 
     def see(self, pixels: np.ndarray, order: Order) -> "Frame":
         """Looks at one frame. This is the slow step: ask the result as often as you like."""
@@ -86,13 +87,12 @@ class Finder:
     def remove(self, tool: str) -> tuple[str, ...]:
         """Takes an enrolled tool out, and lists those that are left."""
         left = remove_tool(tool, model=self._model, store=self._store.root, depth=self.settings.depth)
-        # A model goes with its last tool.
-        self._scorer = load_scorer(self._store, self._model if left else None, self.settings)
+        self._emptied = not left
+        self.reload()
         return left
 
     def _look(self, photo: Photo) -> "Frame":
-        chunk = fresh_chunk([photo], self._recipe)
-        return Frame(photo, self, replace(chunk, photos=chunk.photos.with_columns(path=pl.lit(""), photo_id=None)))
+        return Frame(photo, self, photo_chunk(photo, self.settings))
 
 
 @dataclass(eq=False)

@@ -14,18 +14,19 @@ import polars as pl
 import safetensors.numpy
 
 from ..domain.errors import AffordexError
+from ..domain.files import atomic
 from ..domain.ids import content_id, fingerprint
 from ..domain.places import require_local
 from ..domain.tasks import TaskEntry
-from ..models import TRAINABLE
+from ..models import LEARNERS
 from ..queries.connection import connect, fetch
-from ..store.catalogue import Model, listed
-from ..store.schemas import ENROLLED_BOXES, ENROLMENTS, TASK_ENTRIES, WEIGHTS, Table
+from ..store.catalogue import Model, listed, require_free, update
+from ..store.schemas import ENROLLED_BOXES, ENROLMENTS, WEIGHTS, Table
 from ..store.tables import Location, Store
 from .enrolment.models import check_model_name
 from .enrolment.rows import Enrolments
-from .knowledge.entries import keep_entries
-from .scorers import HD, enrolled_name
+from .knowledge.entries import keep_entries, own_entries
+from .scorers import enrolled_name
 
 FILE_FORMAT = 1
 HEAD = "affordex.json"
@@ -64,17 +65,13 @@ def export_model(name: str | None = None, out: str | Path | None = None, *, stor
     weights = source.scan(WEIGHTS).filter(model_key=model.key).collect()
     frames = (weights, rows.marks.with_columns(path=pl.lit(None, pl.String)), rows.boxes)
     parts = {table.name: _parquet(frame) for table, frame in zip(TABLES, frames, strict=True)}
-    parts[HEAD] = msgspec.json.encode(Head(FILE_FORMAT, name, model, own_entries(source)))
+    parts[HEAD] = msgspec.json.encode(Head(FILE_FORMAT, name, model, tuple(own_entries(source).values())))
     parts["checksum"] = _checksum(parts)
     content = safetensors.numpy.save({key: np.frombuffer(part, np.uint8) for key, part in parts.items()})
-    unfinished = path.parent / f".{path.name}.part"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished.write_bytes(content)
-        unfinished.replace(path)
+        with atomic(path) as draft:
+            draft.write_bytes(content)
     except OSError as error:
-        if unfinished.is_file():
-            unfinished.unlink()
         raise AffordexError(f"Could not write {path}: {error.strerror}.") from None
     return ModelFile(name, model.scorer, model.tasks, path, len(content))
 
@@ -87,16 +84,17 @@ def import_model(
     head, frames = _read(path)
     name, model = head.name if name is None else name, head.model
     check_model_name(name)
-    while True:
-        models = listed(target, Model)
-        if (before := models.get(name)) and before.key != model.key and not replace:
-            raise AffordexError(f"There is another model named {name!r}. Choose a name with --name, or add --replace.")
+
+    def claim(before: Model | None) -> Model:
+        require_free(name, before, bool(before and before.key == model.key), replace)
         for table, frame in zip(TABLES, frames, strict=True):
             target.append(table, frame)
-        own = {entry.task for entry in own_entries(target)}
+        own = own_entries(target)
         keep_entries(target, [entry for entry in head.entries if entry.task not in own], f"model {model.key}")
-        if models.publish(name, model):
-            return ModelFile(name, model.scorer, model.tasks, path, path.stat().st_size)
+        return model
+
+    update(target, Model, name, claim)
+    return ModelFile(name, model.scorer, model.tasks, path, path.stat().st_size)
 
 
 def _read(path: Path) -> tuple[Head, list[pl.DataFrame]]:
@@ -109,7 +107,7 @@ def _read(path: Path) -> tuple[Head, list[pl.DataFrame]]:
         if parts.pop("checksum") != _checksum(parts):
             raise AffordexError(f"{path} is damaged: its checksum is wrong. Copy it again.")
         head = msgspec.json.decode(parts[HEAD], type=Head)
-        if head.model.scorer not in (HD, *TRAINABLE):
+        if head.model.scorer not in LEARNERS:
             raise AffordexError(f"{path} holds a {head.model.scorer!r} model, which this Affordex does not know.")
         return head, [_frame(table, parts[table.name]) for table in TABLES]
 
@@ -122,12 +120,6 @@ def _as_model_file(path: Path) -> Iterator[None]:
         raise AffordexError(f"Could not read {path}: {error.strerror}.") from None
     except (safetensors.SafetensorError, pl.exceptions.PolarsError, KeyError, TypeError, ValueError):
         raise AffordexError(f"{path} is not a whole model file, as `affordex model export` writes them.") from None
-
-
-def own_entries(store: Store) -> tuple[TaskEntry, ...]:
-    rows = store.scan(TASK_ENTRIES).filter(pl.col("source") != "bank").sort(pl.col("source") == "user", "revision")
-    latest = rows.unique("task", keep="last").sort("task").collect()
-    return msgspec.convert(latest.to_dicts(), tuple[TaskEntry, ...])
 
 
 def _checksum(parts: dict[str, bytes]) -> bytes:

@@ -15,6 +15,7 @@ from ..domain.errors import AffordexError, UsageError
 from ..domain.ids import fingerprint
 from ..domain.tasks import TaskEntry, task_name
 from ..features.labels.wordings import read_wordings
+from ..models import code_id
 from ..queries.connection import connect, fetch
 from ..store.catalogue import Dataset, Run, listed
 from ..store.forgetting import finish_forgetting
@@ -25,8 +26,9 @@ from .knowledge.entries import entry_id, task_entries
 from .retrieval.candidates import Chunk, stored_chunks
 from .runs.portable import portable_scorer
 from .runs.predictions import PAIR, claim_name, pairs_to_score, prediction_rows, publish_run
-from .scorers import NamedScorer, seen_in_training
+from .scorers import NamedScorer
 from .stages import PLAIN, Stages
+from .training.weights import seen_in_training
 
 Boxes = Literal["detected", "true"]
 
@@ -79,9 +81,12 @@ def score(
     scorer = portable_scorer(source, model, kept.features, has_photos)
 
     reworded = {task: text for task, text in words.items() if wording}
-    key = fingerprint(dataset, scorer.key, asdict(kept.features), boxes, keep_top, reworded)
+    key = fingerprint(dataset, scorer.key, code_id(), asdict(kept.features), boxes, keep_top, reworded)
     name = run or _default_name(source, scorer.name, dataset, boxes, wording)
-    before = claim_name(source, name, key, replace)
+    holder = listed(source, Run).get(name)
+    # The default run follows its model to a new version. The old revision stays in history.
+    follows = not run and _asks_alike(holder, words, (dataset, scorer.name, kept.features, boxes, keep_top))
+    before = holder if follows else claim_name(name, holder, key, replace)
     # A run only grows: tasks that it was asked before are kept up to date.
     words = {**(before.wording if before else {}), **words}
     known = stages.call("look up tasks", task_entries, source, list(words.values()), keep=True, llm=llm)
@@ -102,7 +107,7 @@ def score(
             stages.progress("Scoring", scored, len(new))
     all_tasks = bool(before and before.all_tasks) or not (tasks or wording)
     result = Run(key, dataset, scorer.name, scorer.key, kept.features, boxes, keep_top, words, all_tasks, revision, ids)
-    stages.call("match and publish", publish_run, source, name, result, replace)
+    stages.call("match and publish", publish_run, source, name, result, replace or follows)
     return ScoreSummary(
         run=name,
         dataset=dataset,
@@ -127,7 +132,9 @@ def score_chunk(scorer: NamedScorer, entries: Mapping[str, TaskEntry], keep_top:
         part = chunk if len(places) == len(chunk.photos) else part_for(tuple(places))
         scores = scorer.scorer.score(part.candidates, entries[task]) if len(part.candidates) else None
         rows.append(prediction_rows(part, task, scores, keep_top))
-    return pl.concat(rows).join(chunk.photos.select("photo_id", seen_in_training=seen_in_training(scorer)), "photo_id")
+    return pl.concat(rows).join(
+        chunk.photos.select("photo_id", seen_in_training=seen_in_training(scorer.trained_on)), "photo_id"
+    )
 
 
 def _wording(dataset: str, kept: Dataset, tasks: Sequence[str], wording: str | Path | None) -> dict[str, str]:
@@ -146,6 +153,12 @@ def _wording(dataset: str, kept: Dataset, tasks: Sequence[str], wording: str | P
     if kept.label_set and not set(words) & set(kept.tasks):
         raise AffordexError(f"No task in {wording} is a task of the dataset {dataset!r}: {', '.join(kept.tasks)}.")
     return {task: words[task] for task in names or words}
+
+
+def _asks_alike(run: Run | None, words: Mapping[str, str], settings: tuple) -> bool:
+    if not run or (run.dataset, run.model, run.features, run.boxes, run.keep_top) != settings:
+        return False
+    return all(run.wording.get(task, text) == text for task, text in words.items())
 
 
 def _default_name(store: Store, model: str, dataset: str, boxes: str, wording: str | Path | None) -> str:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,9 @@ import polars as pl
 from ..domain.errors import AffordexError, UsageError, unknown
 from ..domain.ids import fingerprint
 from ..domain.tasks import TaskEntry
-from ..features.language.attributes import lookup_id
-from ..models import BUILT_IN, TRAINABLE, trainable
+from ..models import BUILT_IN, LEARNERS, SCORERS, code_id
 from ..models.folds import WHOLE
-from ..store.catalogue import Listed, Model, Run, listed
+from ..store.catalogue import Model, Run, listed, require_free, update
 from ..store.schemas import WEIGHTS
 from ..store.tables import Location, Store
 from .enrol_labels import enrol_labels
@@ -24,15 +22,14 @@ from .ingest.settings import encoders_of
 from .knowledge.entries import entry_id, task_entries
 from .retrieval.candidates import image_names
 from .score import score
-from .scorers import keep_weights, training_names
 from .stages import PLAIN, Stages
 from .training.examples import Material, training_material
-from .training.folds import FOLDS, assign_folds, load_by_folds, weights_key, without_fold
+from .training.folds import assign_folds, without_fold
 from .training.marks import marked_material
 from .training.plan import Plan, plan_training
 from .training.settings import parse_settings
+from .training.weights import FOLDS, keep_weights, training_names, weights_key
 
-ENROLLED = "hd"
 MAX_SEED = 2**31 - 1
 
 
@@ -74,7 +71,7 @@ def train(
     started = time.perf_counter()
     datasets = list(dict.fromkeys([datasets] if isinstance(datasets, str) else datasets))
     _check_call(scorer, datasets, name, folds, seed, hold_out)
-    if scorer == ENROLLED:
+    if SCORERS[scorer].learns_from == "enrolments":
         done = enrol_labels(
             datasets,
             name=name,
@@ -88,7 +85,7 @@ def train(
         )
         return TrainSummary(done.model, scorer, len(done.tools), done.examples, done.seconds)
 
-    source, kind = Store.open(store), trainable(scorer)
+    source, kind = Store.open(store), SCORERS[scorer].module
     chosen = parse_settings(kind.Settings, kind.PRESETS, preset, settings)
     plan = stages.call("check labels", plan_training, source, datasets, hold_out, purposes, kind.NEEDS_PHOTOS)
     fold_of = assign_folds(plan.photos, folds, seed) if folds else {}
@@ -105,10 +102,11 @@ def train(
     label_sets = {dataset: kept.label_set or "" for dataset, kept in plan.datasets.items()}
     ids = {text: entry_id(entry) for text, entry in entries.items()}
     inputs = (plan.photos.select("photo_id", "basis").rows(), plan.tasks, plan.features and asdict(plan.features))
-    key = fingerprint(
-        scorer, version("affordex"), lookup_id(), recorded, seed, label_sets, ids, *inputs, *plan.marks.rows()
-    )
-    _claim_names(source, name, list(runs), key, replace)
+    key = fingerprint(scorer, code_id(), recorded, seed, label_sets, ids, *inputs, *plan.marks.rows())
+    holder, shown = listed(source, Model).get(name), listed(source, Run).entries
+    require_free(name, holder, bool(holder and holder.key == key), replace)
+    for run in runs.keys() & shown.keys():
+        require_free(run, shown[run], shown[run].model_key == key, replace)
 
     model = next((model for model in listed(source, Model).entries.values() if model.key == key), None)
     already_done = model is not None
@@ -126,8 +124,12 @@ def train(
         seconds, tasks = time.perf_counter() - started, tuple(plan.tasks)
         classes = _classes(material)
         model = Model(key, scorer, recorded, seed, label_sets, plan.features, tasks, classes, ids, plan.pairs, seconds)
-    while not _claim_names(source, name, [], key, replace).publish(name, model):
-        pass
+
+    def claim(before: Model | None) -> Model | None:
+        require_free(name, before, bool(before and before.key == key), replace)
+        return model
+
+    update(source, Model, name, claim)
 
     scored = [_score_folds(source, name, run, plan, dataset, replace, llm, stages) for run, dataset in runs.items()]
     return TrainSummary(
@@ -147,8 +149,8 @@ def train(
 def _check_call(
     scorer: str, datasets: Sequence[str], name: str, folds: int | None, seed: int, hold_out: Sequence[str]
 ) -> None:
-    if scorer not in (*TRAINABLE, ENROLLED):
-        raise UsageError(str(unknown("scorer to train", scorer, (*TRAINABLE, ENROLLED))))
+    if scorer not in LEARNERS:
+        raise UsageError(str(unknown("scorer to train", scorer, LEARNERS)))
     if not datasets or not name.strip():
         raise UsageError("Training needs a --dataset and a --name.")
     if name in BUILT_IN:
@@ -157,20 +159,8 @@ def _check_call(
         raise UsageError("--folds is 2 or more.")
     if not 0 <= seed <= MAX_SEED:
         raise UsageError(f"--seed is from 0 to {MAX_SEED}.")
-    if scorer == ENROLLED and (folds or hold_out):
-        raise UsageError(f"{ENROLLED} enrols every label, and takes neither --folds nor --hold-out.")
-
-
-def _claim_names(store: Store, name: str, runs: Sequence[str], key: str, replace: bool) -> Listed[Model]:
-    """The catalogue's models, unless another model or its run has one of these names."""
-    models = listed(store, Model)
-    taken = [f"model named {name!r}"] if name in models.entries and models[name].key != key else []
-    taken += [f"run named {n!r}" for n, run in listed(store, Run).entries.items() if n in runs and run.model_key != key]
-    if taken and not replace:
-        raise AffordexError(
-            f"There is a {taken[0]} already, from other data or settings. Choose another --name, or add --replace."
-        )
-    return models
+    if SCORERS[scorer].learns_from == "enrolments" and (folds or hold_out):
+        raise UsageError(f"{scorer} enrols every label, and takes neither --folds nor --hold-out.")
 
 
 def _material(store: Store, plan: Plan, entries: Mapping[str, TaskEntry]) -> list[Material]:
@@ -200,8 +190,13 @@ def _fit(
         stages.progress(activity if fold == WHOLE else f"Fold {fold + 1}: {activity}", done, total)
 
     encoders = encoders_of(plan.features) if plan.features else []
-    weights = trainable(scorer).train([part.examples for part in material], encoders, settings, seed, progress)
-    keep_weights(store, weights_key(key, fold), weights, training_names(pl.concat(part.photos for part in material)))
+    weights = SCORERS[scorer].module.train([part.examples for part in material], encoders, settings, seed, progress)
+    keep_weights(
+        store,
+        weights_key(key, fold),
+        weights,
+        training_names(pl.concat((part.photos for part in material), how="diagonal")),
+    )
 
 
 def _classes(material: Sequence[Material]) -> tuple[str, ...]:
@@ -212,8 +207,7 @@ def _classes(material: Sequence[Material]) -> tuple[str, ...]:
 def _score_folds(
     store: Store, name: str, run: str, plan: Plan, dataset: str, replace: bool, llm: str | None, stages: Stages
 ) -> pl.DataFrame:
-    model = load_by_folds(store, name, plan.datasets[dataset].features, bool(plan.features))
     boxes = "detected" if plan.features else "true"
     return score(
-        dataset, store=store.root, model=model, run=run, boxes=boxes, replace=replace, llm=llm, stages=stages
+        dataset, store=store.root, model=name, run=run, boxes=boxes, replace=replace, llm=llm, stages=stages
     ).task_ap

@@ -1,13 +1,14 @@
 """The catalogue names datasets, label sets, runs, models and builds. It is written last and read first."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
 import msgspec
 import polars as pl
 
-from ..domain.errors import unknown
+from ..domain.errors import AffordexError, unknown
 from ..domain.times import now
 from .schemas import CATALOGUE
 from .tables import Store
@@ -162,7 +163,25 @@ def listed(store: Store, of: type[Entry]) -> Listed[Entry]:
     return Listed(store, of, entries, {name: revision for name, revision, _ in latest})
 
 
+def update(store: Store, of: type[Entry], name: str, change: Callable[[Entry | None], Entry | None]) -> Entry | None:
+    """Publishes what `change` makes of a name's entry. If another writer came first, it changes what that one left."""
+    while True:
+        current = listed(store, of)
+        entry = change(current.get(name))
+        if current.publish(name, entry):
+            return entry
+
+
+def require_free(name: str, holder: Run | Model | None, same: bool, replace: bool) -> None:
+    """Refuses a name that a run or model has, unless that is the `same` as the new one or is to be replaced."""
+    if holder and not same and not replace:
+        raise AffordexError(
+            f"There is another {holder.kind} named {name!r} already, from other data or settings. "
+            "Choose another name, or add --replace."
+        )
+
+
 @functools.lru_cache(16)
 def _latest(store: Store, kind: str, stamp: object) -> list[tuple[str, int, str | None]]:
-    rows = store.scan(CATALOGUE).filter(kind=kind).sort("revision").unique("name", keep="last").sort("name")
+    rows = CATALOGUE.latest(store.scan(CATALOGUE).filter(kind=kind)).sort("name")
     return rows.select("name", "revision", "entry").collect().rows()

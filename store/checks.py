@@ -5,12 +5,10 @@ from collections.abc import Iterator
 import polars as pl
 
 from .parts import is_whole
-from .schemas import JUDGED, LABELS, MATCHES, Table
+from .schemas import Table
 from .tables import Store
 from .upkeep import rewrite
 
-ROW_KEYS = {JUDGED: ("photo_id",), LABELS: ("label_id",), MATCHES: ("task", "photo_id", "box_id", "label_id")}
-"""What tells apart the rows of one group."""
 ROWS_AT_ONCE = 20_000_000
 
 
@@ -33,7 +31,7 @@ def has_lost_log(store: Store, table: Table) -> bool:
 
 
 def row_key(table: Table) -> list[str]:
-    return [*table.key, *ROW_KEYS.get(table, ())]
+    return [*table.key, *table.within_key]
 
 
 def doubled_keys(store: Store, table: Table) -> pl.DataFrame:

@@ -18,8 +18,7 @@ from .upkeep import delete
 
 KIND = "forgetting"
 ENTRY = ("kind", "name", "revision")
-OWNERS = ("run_key", "match_set", "label_set", "model_key", "enrolment_id", "view_id", "image_id")
-"""A row is kept for the sake of the first of these columns that its table has."""
+OWNERS = {table.owner for table in TABLES if table.owner}
 # A table goes before those that it points to.
 ORDER = (CATALOGUE, *reversed(TABLES[1:]))
 
@@ -67,7 +66,7 @@ def finish_forgetting(store: Store) -> int:
     return len(acts)
 
 
-def drop_gravestones(store: Store, before: datetime) -> None:
+def drop_tombstones(store: Store, before: datetime) -> None:
     """A forgotten name keeps one empty revision for a while, so that a writer that read the old one loses."""
     rows = store.scan(CATALOGUE, timed=True).filter(pl.col("revision") == pl.col("revision").min().over("kind", "name"))
     old = rows.filter(pl.col("entry").is_null(), written_by(before)).select(ENTRY).collect()
@@ -79,8 +78,8 @@ def doomed(table: Table, act: Forgetting, free: Keys) -> pl.Expr:
     """The table's rows that the act deletes, given the keys that nothing else uses."""
     if table is CATALOGUE:
         return _among_entries(act.entries) & written_by(act.time)
-    of_photos = among(pl.col("photo_id"), act.photo_ids) if "photo_id" in table.schema else pl.lit(False)
-    column = owner(table)
+    of_photos = among(pl.col("photo_id"), act.photo_ids) if table.of_photos else pl.lit(False)
+    column = table.owner
     return (of_photos | among(owner_key(column), free[column]) if column else of_photos) & written_by(act.time)
 
 
@@ -126,12 +125,6 @@ def pictures(store: Store, act: Forgetting, free: Keys) -> list[str]:
     return [*(f"{KEPT}/{image_id}" for image_id in sorted(kept)), *thumbnails]
 
 
-def owner(table: Table) -> str | None:
-    column = next((column for column in OWNERS if column in table.schema), None)
-    # A row about one photo of a dataset stays as long as that photo does.
-    return None if column == "image_id" and "photo_id" in table.schema else column
-
-
 def owner_key(column: str) -> pl.Expr:
     # The weights of a fold are under `key/fold`.
     return pl.col(column).str.replace("/.*", "") if column == "model_key" else pl.col(column)
@@ -156,6 +149,6 @@ def _among_entries(entries: Sequence[tuple]) -> pl.Expr:
 def _restore(store: Store, before: Mapping[Table, list[str]], act: Forgetting, wanted: Keys) -> None:
     """Puts back rows that another job came to use while they were being deleted. It may have found them done."""
     for table in TABLES:
-        if (column := owner(table)) and wanted[column]:
+        if (column := table.owner) and wanted[column]:
             rows = store.scan(table, before[table], timed=True).filter(among(owner_key(column), wanted[column]))
             store.append(table, rows.filter(~doomed(table, act, {column: set()})).collect())

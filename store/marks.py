@@ -31,7 +31,7 @@ class Mark:
 
 def latest_marks(store: Store, **equal: object) -> pl.DataFrame:
     """The last word on each box and task whose columns have these values, even where it takes a mark back."""
-    return store.scan(MARKS).filter(**equal).sort("revision").unique(MARKED, keep="last").collect()
+    return MARKS.latest(store.scan(MARKS).filter(**equal)).collect()
 
 
 def keep_mark(store: Store, mark: Mark) -> None:

@@ -1,9 +1,11 @@
 """The picture files in a store's folder: photos that were taught from, and thumbnails, which may be deleted."""
 
 import re
-import uuid
+from contextlib import nullcontext
 from pathlib import Path
 
+from ..domain.files import atomic
+from ..domain.places import is_remote
 from .faults import unwritable
 from .schemas import CATALOGUE
 from .tables import Store
@@ -38,11 +40,6 @@ def thumbnail_path(store: Store, image_id: str, side: int) -> Path:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """A reader sees all of the file or none of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    """An object on S3 appears whole by itself."""
+    with nullcontext(path) if is_remote(path) else atomic(path) as draft:
+        draft.write_bytes(content)

@@ -1,12 +1,14 @@
 """The tables of a store. Rows are only ever appended; docs/store.md describes each column."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import polars as pl
 
 FORMAT_VERSION = 1
 
 TIME = pl.Datetime("us", "UTC")
+Rows = TypeVar("Rows", pl.DataFrame, pl.LazyFrame)
 XYWH = ("x", "y", "w", "h")
 
 
@@ -16,9 +18,20 @@ class Table:
     key: tuple[str, ...]
     """Most selective column first."""
     schema: pl.Schema
-    grouped: bool = False
-    """Many rows share a key, and are written in one commit."""
+    within_key: tuple[str, ...] = ()
+    """Where many rows share a key, and are written in one commit: what tells them apart."""
+    revision: str | None = None
+    """The column of the key that counts a row's revisions. The highest is the current one."""
+    owner: str | None = None
+    """The column that names what the rows are kept for. They go when nothing else uses that key."""
+    of_photos: bool = False
+    """Each row is about one `photo_id`, and goes with that photo."""
     row_group: int = 122_880
+
+    def latest(self, rows: Rows) -> Rows:
+        """The latest revision of each of some rows of this table."""
+        identity = [column for column in self.key if column != self.revision]
+        return rows.sort(str(self.revision)).unique(identity, keep="last")
 
 
 def _texts(*names: str) -> dict[str, type[pl.String]]:
@@ -29,6 +42,7 @@ CATALOGUE = Table(
     "catalogue",
     ("name", "kind", "revision"),
     pl.Schema({**_texts("kind", "name"), "revision": pl.Int32, "entry": pl.String, "created_at": TIME}),
+    revision="revision",
 )
 PHOTOS = Table(
     "photos",
@@ -45,6 +59,8 @@ PHOTOS = Table(
             **dict.fromkeys(("added_at", "updated_at"), TIME),
         }
     ),
+    revision="revision",
+    of_photos=True,
 )
 PROPOSALS = Table(
     "proposals",
@@ -60,6 +76,7 @@ PROPOSALS = Table(
             "confidence": pl.List(pl.Float32),
         }
     ),
+    owner="image_id",
 )
 EMBEDDINGS = Table(
     "embeddings",
@@ -76,6 +93,7 @@ EMBEDDINGS = Table(
         }
     ),
     row_group=8192,
+    owner="image_id",
 )
 PROJECTIONS = Table(
     "projections", ("encoder",), pl.Schema({"encoder": pl.String, "dimensions": pl.Int32, "signs": pl.Binary})
@@ -94,6 +112,7 @@ TASK_ENTRIES = Table(
             "created_at": TIME,
         }
     ),
+    revision="revision",
 )
 LLM_REPLIES = Table(
     "llm_replies",
@@ -101,7 +120,12 @@ LLM_REPLIES = Table(
     pl.Schema({**_texts("request_id", "model", "step", "task", "prompt", "reply"), "created_at": TIME}),
 )
 JUDGED = Table(
-    "judged", ("label_set",), pl.Schema({**_texts("label_set", "photo_id"), "tasks": pl.List(pl.String)}), grouped=True
+    "judged",
+    ("label_set",),
+    pl.Schema({**_texts("label_set", "photo_id"), "tasks": pl.List(pl.String)}),
+    within_key=("photo_id",),
+    owner="label_set",
+    of_photos=True,
 )
 LABELS = Table(
     "labels",
@@ -117,7 +141,9 @@ LABELS = Table(
             "source_id": pl.String,
         }
     ),
-    grouped=True,
+    within_key=("label_id",),
+    owner="label_set",
+    of_photos=True,
 )
 PREDICTIONS = Table(
     "predictions",
@@ -135,6 +161,9 @@ PREDICTIONS = Table(
             "selected": pl.List(pl.Boolean),
         }
     ),
+    revision="attempt",
+    owner="run_key",
+    of_photos=True,
 )
 MATCHES = Table(
     "matches",
@@ -152,12 +181,15 @@ MATCHES = Table(
             "positive_photo": pl.Boolean,
         }
     ),
-    grouped=True,
+    within_key=("task", "photo_id", "box_id", "label_id"),
+    owner="match_set",
+    of_photos=True,
 )
 WEIGHTS = Table(
     "weights",
     ("model_key",),
     pl.Schema({"model_key": pl.String, "safetensors": pl.Binary, "trained_on": pl.List(pl.String)}),
+    owner="model_key",
 )
 ENROLMENTS = Table(
     "enrolments",
@@ -172,6 +204,7 @@ ENROLMENTS = Table(
             "created_at": TIME,
         }
     ),
+    owner="enrolment_id",
 )
 ENROLLED_BOXES = Table(
     "enrolled_boxes",
@@ -187,6 +220,7 @@ ENROLLED_BOXES = Table(
         }
     ),
     row_group=8192,
+    owner="view_id",
 )
 MARKS = Table(
     "marks",
@@ -201,6 +235,8 @@ MARKS = Table(
             "created_at": TIME,
         }
     ),
+    revision="revision",
+    of_photos=True,
 )
 
 # The catalogue comes first: a reader that opens the tables in this order finds all that it names.

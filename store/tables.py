@@ -51,7 +51,7 @@ class Store(StoreFiles):
     def append(self, table: Table, rows: pl.DataFrame) -> int:
         """Commits the rows whose keys are not there yet, even beside other writers, and counts them."""
         rows = rows.select(table.schema.names()).cast(table.schema)
-        if not table.grouped:
+        if not table.within_key:
             rows = rows.unique(table.key, keep="first", maintain_order=True)
         checked: set[str] = set()
         while len(rows):

@@ -9,7 +9,7 @@ from .. import options
 from ..terminal import counted, say
 
 if TYPE_CHECKING:
-    from ...pipelines.upkeep.forget import Loss
+    from ...pipelines.upkeep.forget import DeletionPlan
 
 PHOTOS_SHOWN = 10
 WHAT = (
@@ -33,7 +33,7 @@ def forget(
     from ...pipelines.upkeep.compact import GRACE_HOURS
     from ...pipelines.upkeep.forget import forget as job
 
-    def confirm(loss: "Loss") -> bool:
+    def confirm(loss: "DeletionPlan") -> bool:
         _show(loss)
         return not dry_run and (yes or _agreed())
 
@@ -49,7 +49,7 @@ def forget(
     )
 
 
-def _show(loss: "Loss") -> None:
+def _show(loss: "DeletionPlan") -> None:
     say("This will go, and cannot be brought back:")
     for kind, names in (("dataset", loss.datasets), ("run", loss.runs), ("model", loss.models)):
         for name in names:

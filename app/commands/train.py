@@ -36,7 +36,7 @@ def train(
     store: options.Store = None,
 ) -> None:
     """Train a model on labels and stored features. No photo is opened."""
-    from ...pipelines.train import ENROLLED
+    from ...models import SCORERS
     from ...pipelines.train import train as job
     from ...pipelines.training.settings import split_assignments
     from ..progress import ShownStages
@@ -56,7 +56,7 @@ def train(
         llm=llm,
         stages=ShownStages(),
     )
-    tasks, pairs = ("tool", "example") if scorer == ENROLLED else ("task", "pair")
+    tasks, pairs = ("tool", "example") if SCORERS[scorer].learns_from == "enrolments" else ("task", "pair")
     state = "was trained already" if summary.already_done else f"trained in {summary.seconds:.1f} s"
     say(f"Model {summary.model}: {counted(summary.tasks, tasks)}, {counted(summary.pairs, pairs)}, {state}.")
     if summary.held_out:

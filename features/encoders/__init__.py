@@ -7,10 +7,13 @@ from .regions import RegionEncoder
 
 __all__ = ["Embeddings", "Encoder", "default_encoders", "encoder_named"]
 
+ENCODERS = {"regions": RegionEncoder}
+
 
 def encoder_named(name: str) -> Encoder:
-    if name == "regions":
-        return RegionEncoder()
+    """A built-in encoder, or else any model of open_clip."""
+    if name in ENCODERS:
+        return ENCODERS[name]()
     source = clip_name(name)
     return Clip(str(source), source.id)
 

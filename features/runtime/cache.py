@@ -1,11 +1,11 @@
 """The folder for what is converted or computed once a machine, and may be deleted."""
 
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 from filelock import FileLock
 
+from ...domain.files import atomic
 from ...domain.places import cache_root
 
 
@@ -17,9 +17,7 @@ def cached_folder(name: str, fill: Callable[[Path], object]) -> Path:
         root.mkdir(parents=True, exist_ok=True)
         with FileLock(root / f"{name}.lock"):
             if not folder.exists():
-                partial = root / f"{name}.partial"
-                shutil.rmtree(partial, ignore_errors=True)
-                partial.mkdir()
-                fill(partial)
-                partial.rename(folder)
+                with atomic(folder) as draft:
+                    draft.mkdir()
+                    fill(draft)
     return folder

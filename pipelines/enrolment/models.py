@@ -9,16 +9,18 @@ import polars as pl
 
 from ...domain.errors import AffordexError
 from ...domain.ids import fingerprint
-from ...models import BUILT_IN, hd
+from ...models import BUILT_IN, ENROLLER, hd
 from ...queries.connection import connect, fetch
-from ...store.catalogue import FeatureSettings, Model, listed
+from ...store.catalogue import FeatureSettings, Model, listed, update
 from ...store.tables import Location, Store
-from ..scorers import HD, derived_weights, enrolled_name, keep_weights, training_names
-from .rows import Enrolments
+from ..enrolment.rows import derived_weights
+from ..scorers import enrolled_name
+from ..training.weights import keep_weights, training_names
+from .rows import Enrolments, stored_marks
 
 
 def empty_model(features: FeatureSettings, settings: hd.Settings) -> Model:
-    return Model("", HD, msgspec.to_builtins(settings), 0, {}, features, (), (), {}, 0, 0)
+    return Model("", ENROLLER, msgspec.to_builtins(settings), 0, {}, features, (), (), {}, 0, 0)
 
 
 def check_model_name(name: str) -> None:
@@ -30,40 +32,46 @@ def keyed(model: Model) -> Model:
     """The model under the key of what it is derived from."""
     features = model.features and asdict(model.features)
     return replace(
-        model, key=fingerprint(HD, hd.revision(), model.settings, features, model.enrolments, model.purposes)
+        model, key=fingerprint(ENROLLER, hd.revision(), model.settings, features, model.enrolments, model.purposes)
     )
 
 
 def revise(store: Store, name: str, change: Callable[[Model | None], Model | None]) -> Model | None:
-    """Publishes what `change` makes of the model. If another writer came first, it changes what that one left."""
-    while True:
-        started, models = time.perf_counter(), listed(store, Model)
-        before = models.get(name)
-        if model := change(before):
-            model = keyed(model)
-            if before and before.key == model.key:
-                return before
-            rows = Enrolments.stored(store, model.enrolments)
-            keep_weights(store, model.key, derived_weights(model, rows), training_names(rows.marks))
-            marked = rows.marks.drop_nulls("tool")
-            model = replace(
-                model,
-                tasks=tuple(marked["tool"].unique().sort()),
-                pairs=marked.n_unique(["tool", "view_id"]),
-                seconds=time.perf_counter() - started,
-            )
-        if models.publish(name, model):
-            return model
+    """Publishes what `change` makes of the model, with weights that are derived from its enrolments."""
+
+    def derived(before: Model | None) -> Model | None:
+        started = time.perf_counter()
+        if not (model := change(before)):
+            return None
+        model = keyed(model)
+        if before and before.key == model.key:
+            return before
+        rows = Enrolments.stored(store, model.enrolments)
+        keep_weights(store, model.key, derived_weights(model, rows), training_names(rows.marks))
+        marked = rows.marks.drop_nulls("tool")
+        tools, pairs = tuple(marked["tool"].unique().sort()), marked.n_unique(["tool", "view_id"])
+        return replace(model, tasks=tools, pairs=pairs, seconds=time.perf_counter() - started)
+
+    return update(store, Model, name, derived)
+
+
+def without(store: Store, model: Model | None, gone: pl.Expr) -> Model | None:
+    """The model as if some rows of `enrolments` had never been enrolled. None if it has no tool left."""
+    kept = stored_marks(store, model.enrolments if model else []).filter(~gone.fill_null(False))
+    if not model or not (tools := set(kept["tool"].drop_nulls())):
+        return None
+    purposes = {tool: said for tool, said in model.purposes.items() if tool in tools}
+    return replace(model, enrolments=tuple(kept["enrolment_id"].sort()), purposes=purposes)
 
 
 def enrolled_tools(name: str | None = None, *, store: Location = None) -> pl.DataFrame:
     """tool, examples, photos and purposes."""
     source, name = Store.open(store), name or enrolled_name(depth=False)
-    only_hd(name, listed(source, Model)[name])
+    only_enrolled(name, listed(source, Model)[name])
     return fetch(connect(source), "status/enrolled_tools", model=name)
 
 
-def only_hd(name: str, model: Model | None) -> Model | None:
-    if model and model.scorer != HD:
+def only_enrolled(name: str, model: Model | None) -> Model | None:
+    if model and not model.enrolments:
         raise AffordexError(f"The model {name} is a {model.scorer} model, and only hd models have enrolled tools.")
     return model

@@ -6,14 +6,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from ...domain.tasks import TaskEntry
 from ...features.encoders import Embeddings
 from ...features.extract import Recipe
 from ...features.images.photos import Photo
 from ...models.candidates import Candidates
+from ...models.training import Examples
 from ...store.catalogue import FeatureSettings
 from ..retrieval.candidates import fresh_chunk
 from ..retrieval.ranking import Match
-from .rows import PHOTO, Enrolments, enrolments_of
+from .rows import PHOTO, Enrolments, enrolment_rows
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,12 @@ class Look:
         return replace(self, drawn=_drawn(self.seen, self.seen.boxes[rows], embedded))
 
     def rows(self, features: FeatureSettings, tool: str) -> Enrolments:
-        marks = [(box, tool) for box in range(len(self.drawn))]
-        return enrolments_of(features, self.photo, self.seen, self.drawn, marks, [()])
+        entry, images = TaskEntry(tool, (), (), (), "user"), self.photo["image_id"].to_numpy()
+        # Nobody said that the drawn boxes are all of the tool's, so the photo is not judged.
+        judged, preferred = np.zeros((1, 1), bool), np.ones((1, len(self.drawn)), bool)
+        return enrolment_rows(
+            features, self.photo, Examples((entry,), judged, self.drawn, preferred, self.seen, images)
+        )
 
     def matches(self, tool: str) -> list[Match]:
         return [

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -11,11 +12,14 @@ from ...domain.errors import AffordexError
 from ...domain.ids import fingerprint
 from ...domain.times import now
 from ...features.encoders import Embeddings
+from ...models import hd
 from ...models.candidates import Candidates
 from ...models.hd import Lessons
-from ...store.catalogue import FeatureSettings
+from ...models.training import Examples, Weights
+from ...store.catalogue import FeatureSettings, Model
 from ...store.schemas import ENROLLED_BOXES, ENROLMENTS
 from ...store.tables import Store
+from ..ingest.settings import encoders_of
 
 PHOTO = ["image_id", "file_name", "path", "width", "height"]
 
@@ -68,6 +72,14 @@ class Enrolments:
         )
 
 
+def derived_weights(model: Model, rows: Enrolments) -> Weights:
+    """What an `hd` model makes of its enrolments."""
+    assert model.features
+    encoders = encoders_of(model.features)
+    lessons = rows.lessons([encoder.id for encoder in encoders], model.purposes)
+    return hd.derive(lessons, encoders, msgspec.convert(model.settings, hd.Settings))
+
+
 def stored_marks(store: Store, ids: Sequence[str]) -> pl.DataFrame:
     marks = store.scan(ENROLMENTS).filter(pl.col("enrolment_id").is_in(pl.Series(ids, dtype=pl.String).implode()))
     if len(found := marks.collect()) < len(ids):
@@ -75,20 +87,14 @@ def stored_marks(store: Store, ids: Sequence[str]) -> pl.DataFrame:
     return found
 
 
-def enrolments_of(
-    features: FeatureSettings,
-    photos: pl.DataFrame,
-    seen: Candidates,
-    drawn: Candidates,
-    marks: Sequence[tuple[int, str]],
-    judged: Sequence[Sequence[str]],
-) -> Enrolments:
-    """Rows for some `photos`, which have the columns `PHOTO`.
-
-    `marks` gives a tool to boxes of `drawn`, by index. `judged` lists for each photo the tools that are all marked.
-    """
+def enrolment_rows(features: FeatureSettings, photos: pl.DataFrame, examples: Examples) -> Enrolments:
+    """Each preferred box as an example of its task. `photos` has the columns `PHOTO`, and may name each `view`."""
+    seen, drawn, tools = examples.detected, examples.true, np.array([entry.task for entry in examples.entries])
+    assert seen is not None
+    marks = [(int(box), str(tools[tool])) for tool, box in np.argwhere(examples.preferred)]
+    judged = [tools[flags].tolist() for flags in examples.judged.T]
     looked = (features.detector_id, features.max_boxes, features.min_confidence, features.exact, features.depth)
-    views = [fingerprint(image_id, looked) for image_id in photos["image_id"]]
+    views = [fingerprint(image_id, looked) for image_id in photos.get_column("view", default=photos["image_id"])]
     drawn_ids, rows = box_ids(drawn.boxes, "enrolled"), []
     boxes_in: list[tuple[int, str | None, int | None]] = [
         (int(drawn.photo[box]), tool, int(drawn_ids[box])) for box, tool in marks

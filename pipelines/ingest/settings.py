@@ -93,6 +93,21 @@ def encoders_of(settings: FeatureSettings) -> list[Encoder]:
     return encoders
 
 
+def require_same_features(whose: str, needed: FeatureSettings, other: str, offered: FeatureSettings) -> None:
+    """Vectors of two encoders never meet, and one detector's confidences do not mean another's."""
+    if lacking := [encoder.name for encoder in needed.encoders if encoder.id not in {e.id for e in offered.encoders}]:
+        flags = " ".join(f"--encoder {encoder.name}" for encoder in needed.encoders)
+        raise AffordexError(f"{whose} uses the encoder {lacking[0]}, which {other} lacks. Build it with {flags}.")
+    if needed.depth != offered.depth:
+        kinds = ("colour photos", "depth maps")
+        raise AffordexError(f"{whose} is for {kinds[needed.depth]}, and {other} has {kinds[offered.depth]}.")
+    if needed.detector_id != offered.detector_id:
+        raise AffordexError(
+            f"{whose} uses the detector {needed.detector_id}, and {other} has {offered.detector_id}. "
+            "Build both with the same one."
+        )
+
+
 def _kept_detector(settings: FeatureSettings) -> Detector:
     if settings.detector == IMPORTED:
         return ImportedDetector(settings.detector_id)

@@ -44,6 +44,12 @@ def task_entries(
     return {task: entries[task] for task in tasks}
 
 
+def own_entries(store: Store) -> dict[str, TaskEntry]:
+    """The current entries that the user or an LLM wrote, by task."""
+    rows = TASK_ENTRIES.latest(store.scan(TASK_ENTRIES)).filter(pl.col("source") != BANK).sort("task").collect()
+    return {row["task"]: as_entry(row) for row in rows.iter_rows(named=True)}
+
+
 def entry_id(entry: TaskEntry) -> str:
     return fingerprint(entry.task, entry.objects, entry.weights, entry.attributes)
 
@@ -57,7 +63,7 @@ def word_bank(store: Store) -> list[str]:
 def keep_entries(store: Store, entries: Sequence[TaskEntry], origin: str, overrule: bool = False) -> None:
     """Stores each entry as its task's next revision. `origin` says what made them. `overrule` ignores their rank."""
     while entries:
-        stored = revisions(store, [entry.task for entry in entries])
+        stored = TASK_ENTRIES.latest(revisions(store, [entry.task for entry in entries]))
         latest = {row["task"]: row for row in stored.iter_rows(named=True)}
         rows = []
         for entry in entries:
@@ -81,7 +87,7 @@ def as_entry(row: Mapping[str, Any]) -> TaskEntry:
 
 
 def _stored(store: Store, tasks: Sequence[str]) -> dict[str, TaskEntry]:
-    latest = revisions(store, tasks).unique("task", keep="last")
+    latest = TASK_ENTRIES.latest(revisions(store, tasks))
     usable = latest.filter((pl.col("source") != BANK) | (pl.col("origin") == lookup_id()))
     return {row["task"]: as_entry(row) for row in usable.iter_rows(named=True)}
 

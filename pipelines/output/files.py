@@ -1,12 +1,11 @@
 """Files for the user: refused early where they would replace something, and never left half written."""
 
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from ...domain.errors import AffordexError
+from ...domain.files import atomic
 from ...domain.places import require_local
 from ...features.labels.places import accessing
 from ...store.tables import Store
@@ -29,14 +28,6 @@ def check_output(out: str | Path, store: Store, overwrite: bool, folder: bool = 
 
 @contextmanager
 def writing(out: Path) -> Iterator[Path]:
-    """Yields where to write a file or make a folder, which moves to `out` when whole. Other files in `out` stay."""
-    with accessing(out):
-        out.parent.mkdir(parents=True, exist_ok=True)
-        merge = out.is_dir()
-        scratch = Path(tempfile.mkdtemp(prefix=".affordex-", dir=out if merge else out.parent))
-        try:
-            yield (draft := scratch / out.name)
-            for part in list(draft.iterdir()) if merge else [draft]:
-                part.replace(out / part.name if merge else out)
-        finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+    """As `atomic`, with the operating system's refusals as messages."""
+    with accessing(out), atomic(out) as draft:
+        yield draft

@@ -9,7 +9,6 @@ from ...models import BUILT_IN
 from ...queries.connection import connect, fetch
 from ...store.catalogue import Dataset, Model, Run, listed
 from ...store.tables import Store
-from ..scorers import HD
 from .gallery import Gallery, row_as, rows_as
 
 MOST_FAILURES = 200
@@ -111,7 +110,7 @@ def choices(gallery: Gallery) -> Choices:
     return Choices(
         str(store.root),
         [DatasetChoice(name, counts.get(name, 0)) for name in names],
-        [ModelChoice(name, name in models and models[name].scorer == HD) for name in (*BUILT_IN, *models)],
+        [ModelChoice(name, name in models and bool(models[name].enrolments)) for name in (*BUILT_IN, *models)],
         runs,
     )
 

@@ -16,7 +16,7 @@ from ...store.catalogue import FeatureSettings
 from ...store.schemas import EMBEDDINGS
 from ...store.tables import Store
 from ..enrolment.rows import embeddings_in
-from ..scorers import declared_name
+from ..training.weights import declared_name
 
 CHUNK_PHOTOS = 256
 
@@ -49,12 +49,13 @@ def stored_chunks(
     Photos known by their labels alone come in chunks of their own. Those whose build is unfinished are left out.
     """
     encoders = [encoder.id for encoder in settings.encoders]
+    photos = photos.join(fetch(connection, "ingest/unbuilt", dataset=dataset, source=source), "photo_id", "anti")
     files = store.files(EMBEDDINGS)
     wanted = pl.col("image_id").is_in(photos["image_id"].drop_nulls().implode()) & pl.col("encoder").is_in(encoders)
     homes = store.scan(EMBEDDINGS, files, file_column="file").filter(wanted).select("image_id", "file").unique()
     homes = homes.group_by("image_id").agg(files=pl.col("file").sort()).collect(engine="streaming")
     # Photos go in the order of their files, so that each file is read about once.
-    photos = photos.join(homes, "image_id", "left").filter(pl.col("image_id").is_null() | pl.col("files").is_not_null())
+    photos = photos.join(homes, "image_id", "left")
     labels_only = pl.col("image_id").is_null()
     photos = photos.sort(labels_only, pl.col("files").list.first(), "photo_id")
     photos = photos.with_columns(chunk=pl.int_range(pl.len()).over(labels_only) // size * 2 + labels_only)
@@ -71,7 +72,7 @@ def stored_chunks(
         boxes = fetch(connection, "scoring/candidate_chunk", chunk=number)
         embedded = {}
         if part["image_id"][0] is not None:
-            rows = store.scan(EMBEDDINGS, part["files"].explode().unique().sort().to_list())
+            rows = store.scan(EMBEDDINGS, part["files"].explode().drop_nulls().unique().sort().to_list())
             rows = rows.filter(pl.col("image_id").is_in(part["image_id"].implode())).drop("bits", "variant")
             embedded = {encoder: rows.filter(encoder=encoder).collect() for encoder in encoders}
         whole = [encoder.id for encoder in settings.encoders if encoder.crops]
@@ -93,7 +94,7 @@ def fresh_chunk(photos: Sequence[Photo], recipe: Recipe) -> Chunk:
 def assemble(
     photos: pl.DataFrame, boxes: pl.DataFrame, embedded: dict[str, pl.DataFrame], whole: Sequence[str], detected: bool
 ) -> Chunk:
-    """Joins boxes, which come photo by photo, to each encoder's rows. A photo that lacks any row is left out."""
+    """Joins boxes, which come photo by photo, to each encoder's rows. A photo forgotten meanwhile is left out."""
     keys = boxes.select("photo_id", "box_id").join(
         photos.select("photo_id", "image_id"), "photo_id", maintain_order="left"
     )

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from ...domain.files import atomic
 from ...domain.ids import fingerprint
 from ...domain.tasks import TaskEntry
 from ...features.language.bank import bank_id
@@ -19,7 +20,7 @@ from ...models.shortlist import photo_merits
 from ...models.zero_shot import ZeroShot
 from ...queries.connection import connect
 from ...store.catalogue import FeatureSettings
-from ...store.photos import built_photos
+from ...store.photos import usable_photos
 from ...store.schemas import EMBEDDINGS, PHOTOS
 from ...store.tables import Store
 from ..ingest.settings import encoders_of
@@ -91,7 +92,7 @@ def _kept(store: Store, dataset: str, settings: FeatureSettings) -> _Kept:
 
 
 def _updated(store: Store, dataset: str, settings: FeatureSettings, stages: Stages) -> Index:
-    scorer, photos = ZeroShot(encoders_of(settings)), built_photos(store, dataset)
+    scorer, photos = ZeroShot(encoders_of(settings)), usable_photos(store, dataset)
     folder = index_folder(store, dataset) / fingerprint(asdict(settings), bank_id(), REVISION)
     segments = _load(folder)
     lacking = photos.join(pl.concat([photos.clear().select(KEY), *(s.photos for s in segments.values())]), KEY, "anti")
@@ -142,16 +143,15 @@ def _load(folder: Path) -> dict[Path, Segment]:
 
 def _save(folder: Path, segment: Segment) -> Path | None:
     """None where the store cannot be written. The segment then lives in memory."""
-    partial = folder / f"{uuid.uuid4().hex}.partial"
     try:
-        partial.mkdir(parents=True)
-        segment.save(partial)
+        with atomic(path := folder / f"{uuid.uuid4().hex}.segment") as draft:
+            draft.mkdir()
+            segment.save(draft)
         for outdated in set(folder.parent.iterdir()) - {folder}:
             shutil.rmtree(outdated, ignore_errors=True)
-        return partial.rename(partial.with_suffix(".segment"))
     except OSError:
-        shutil.rmtree(partial, ignore_errors=True)
         return None
+    return path
 
 
 def _merge_small(folder: Path, segments: dict[Path, Segment]) -> None:

@@ -3,13 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
+import polars as pl
+
 from ...domain.errors import AffordexError
 from ...features.images.inputs import input_kind
 from ...features.images.photos import BadPhoto, Photo
 from ...store.catalogue import Dataset, FeatureSettings, Listed, Model, listed
 from ...store.tables import Store
-from ..ingest.settings import IMPORTED, choose_settings
+from ..ingest.settings import IMPORTED, choose_settings, recipe_of
 from ..scorers import enrolled_name
+from .candidates import Chunk, fresh_chunk
 
 
 def searched_dataset(datasets: Listed[Dataset]) -> str:
@@ -18,10 +21,11 @@ def searched_dataset(datasets: Listed[Dataset]) -> str:
 
 
 def settings_for_photos(
-    store: Store, model: str | None, dataset: Dataset | None, depth: bool = False
+    store: Store, model: str | None, depth: bool = False, like: str | None = None
 ) -> FeatureSettings:
-    """How to look at a photo that no dataset has: as the model was trained, else as the dataset was built."""
-    trained = listed(store, Model).get(model or enrolled_name(depth))
+    """How to look at a photo that no dataset has: as the model was trained, else as the dataset `like` was built."""
+    datasets, trained = listed(store, Dataset), listed(store, Model).get(model or enrolled_name(depth))
+    dataset = datasets[like] if like else datasets.get(searched_dataset(datasets))
     if trained and trained.features:
         settings = trained.features
     else:
@@ -34,3 +38,9 @@ def read_as_photo(path: Path, depth: bool) -> Photo:
         return input_kind(depth).read(path)
     except BadPhoto as cause:
         raise AffordexError(f"{path} cannot be used as a {'depth map' if depth else 'photo'}: {cause}.") from None
+
+
+def photo_chunk(photo: Photo, settings: FeatureSettings, path: str = "") -> Chunk:
+    """The photo's boxes, ready for `best_matches`."""
+    chunk = fresh_chunk([photo], recipe_of(settings))
+    return replace(chunk, photos=chunk.photos.with_columns(path=pl.lit(path), photo_id=None))

@@ -7,7 +7,7 @@ import polars as pl
 from ...domain.ids import fingerprint
 from ...queries.connection import connect, fetch
 from ...queries.metrics.matches import PAIR, match_rows
-from ...store.catalogue import Dataset, Run, listed
+from ...store.catalogue import Dataset, Run, listed, update
 from ...store.schemas import JUDGED, LABELS, MATCHES, PREDICTIONS
 from ...store.tables import Store
 
@@ -32,8 +32,4 @@ def with_matches(store: Store, run: Run) -> Run:
 
 def rematch_runs(store: Store, dataset: str) -> None:
     for name in listed(store, Run).entries:
-        while True:
-            runs = listed(store, Run)
-            run = runs.get(name)
-            if not run or run.dataset != dataset or runs.publish(name, with_matches(store, run)):
-                break
+        update(store, Run, name, lambda run: with_matches(store, run) if run and run.dataset == dataset else run)

@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 
 from ...domain.boxes import COORDINATES
-from ...domain.errors import AffordexError
 from ...models.scorer import Scores
-from ...store.catalogue import Run, listed
+from ...store.catalogue import Run, listed, require_free, update
 from ...store.schemas import PREDICTIONS
 from ...store.tables import Store
 from ..retrieval.candidates import Chunk
@@ -18,15 +17,11 @@ PAIR = ["task", "photo_id"]
 BOX_COLUMNS = ["box_id", *COORDINATES, "class", "score", "selected"]
 
 
-def claim_name(store: Store, name: str, key: str, replace_run: bool) -> Run | None:
+def claim_name(name: str, holder: Run | None, key: str, replace_run: bool) -> Run | None:
     """The run that this one continues, if any. Refuses a name that a run with other settings has."""
-    run = listed(store, Run).get(name)
-    if run and run.key != key and not replace_run:
-        raise AffordexError(
-            f"There is a run named {name!r} already, with another dataset, model or settings. "
-            "Choose a name with --run, or add --replace."
-        )
-    return run if run and run.key == key else None
+    same = bool(holder and holder.key == key)
+    require_free(name, holder, same, replace_run)
+    return holder if same else None
 
 
 def pairs_to_score(store: Store, key: str, pairs: pl.DataFrame) -> tuple[pl.DataFrame, int]:
@@ -34,8 +29,8 @@ def pairs_to_score(store: Store, key: str, pairs: pl.DataFrame) -> tuple[pl.Data
 
     Also the latest revision that has rows or was published. Its rows may have been forgotten since.
     """
-    rows = store.scan(PREDICTIONS).filter(run_key=key).select(*PAIR, "attempt", "revision", "basis", "entry_id")
-    latest = rows.sort("attempt").unique(PAIR, keep="last").collect()
+    rows = store.scan(PREDICTIONS).filter(run_key=key).select(*PREDICTIONS.key, "revision", "basis", "entry_id")
+    latest = PREDICTIONS.latest(rows).drop("run_key").collect()
     new = pairs.join(latest, [*PAIR, "basis", "entry_id"], "anti").join(latest.select(*PAIR, "attempt"), PAIR, "left")
     published = [run.revision for run in listed(store, Run).entries.values() if run.key == key]
     revision = max([latest.select(pl.col("revision").max()).item() or 0, *published])
@@ -59,16 +54,19 @@ def as_lists(pairs: pl.DataFrame, boxes: pl.DataFrame, keep_top: int) -> pl.Data
 
 def publish_run(store: Store, name: str, run: Run, replace_run: bool) -> None:
     """Matches the run against its dataset's labels, and shows both at once."""
-    while True:
-        runs = listed(store, Run)
-        if shown := claim_name(store, name, run.key, replace_run):
-            # Another job may have scored other tasks meanwhile.
-            run = replace(
+
+    def merged(holder: Run | None) -> Run:
+        # Another job may have scored other tasks meanwhile.
+        shown = claim_name(name, holder, run.key, replace_run) or run
+        return with_matches(
+            store,
+            replace(
                 run,
                 revision=max(run.revision, shown.revision),
                 wording=shown.wording | run.wording,
                 entry_ids=shown.entry_ids | run.entry_ids,
                 all_tasks=shown.all_tasks or run.all_tasks,
-            )
-        if runs.publish(name, with_matches(store, run)):
-            return
+            ),
+        )
+
+    update(store, Run, name, merged)

@@ -13,7 +13,6 @@ from ...models.training import Examples
 from ...queries.connection import connect, fetch
 from ...store.catalogue import FeatureSettings
 from ...store.tables import Store
-from ..enrolment.rows import Enrolments, enrolments_of
 from .examples import Material, whole_chunk
 
 log = logging.getLogger(__name__)
@@ -48,29 +47,9 @@ def marked_material(
     true = replace(alone, confidence=np.ones(len(rows), np.float32), detected=False)
     log.info("Learning from the marks of the dataset %s too: %d.", dataset, len(marks))
     images = of_boxes["image_id"].to_numpy()
+    # Enrolled, each box gets a view of its own. The photo's own view has all of its boxes, and other models share it.
+    of_boxes = of_boxes.with_columns(view=pl.col("image_id") + "@" + pl.Series([str(b) for b in true.boxes.tolist()]))
     yield Material(of_boxes, Examples(tuple(entries.values()), judged, true, preferred, alone, images, wordings))
-
-
-def marked_enrolments(
-    store: Store, dataset: str, features: FeatureSettings, entries: Mapping[str, TaskEntry]
-) -> Iterator[Enrolments]:
-    """A box that is right for a task is an example of it, and one that is wrong is a counter-example."""
-    for material in marked_material(store, dataset, features, entries):
-        examples = material.examples
-        # Each box gets a view of its own. The photo's own view has all of its boxes, and other models share it.
-        places = pl.Series([str(box) for box in examples.true.boxes.tolist()])
-        apart = material.photos.with_columns(image_id=pl.col("image_id") + "@" + places)
-        rows = enrolments_from(Material(apart, examples), features)
-        yield replace(rows, marks=rows.marks.with_columns(pl.col("image_id").str.split("@").list.first()))
-
-
-def enrolments_from(material: Material, features: FeatureSettings) -> Enrolments:
-    """Each preferred box of some built photos, as an example of its task."""
-    examples, tasks = material.examples, np.array([entry.task for entry in material.examples.entries])
-    assert examples.detected is not None
-    marks = [(int(box), str(tasks[task])) for task, box in np.argwhere(examples.preferred)]
-    judged = [tasks[flags].tolist() for flags in examples.judged.T]
-    return enrolments_of(features, material.photos, examples.detected, examples.true, marks, judged)
 
 
 def _alone(candidates: Candidates, rows: np.ndarray) -> Candidates:

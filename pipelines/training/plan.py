@@ -12,7 +12,7 @@ from ...features.labels.wordings import read_wordings
 from ...queries.connection import connect, fetch
 from ...store.catalogue import Dataset, FeatureSettings, listed
 from ...store.tables import Store
-from ..scorers import require_same_features
+from ..ingest.settings import require_same_features
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import polars as pl
 from ...domain.errors import UsageError
 from ...domain.times import now
 from ...store import upkeep
-from ...store.forgetting import drop_gravestones, finish_forgetting
+from ...store.forgetting import drop_tombstones, finish_forgetting
 from ...store.schemas import TABLES, Table
 from ...store.tables import Location, Store
 from ...store.upkeep import GRACE_HOURS, LONGEST_GRACE_HOURS
@@ -34,7 +34,7 @@ def compact(store: Location = None, *, grace_hours: int = GRACE_HOURS, stages: S
     for table in tables:
         upkeep.free(target, table, grace_hours)
     finish_forgetting(target)
-    drop_gravestones(target, now() - timedelta(hours=grace_hours))
+    drop_tombstones(target, now() - timedelta(hours=grace_hours))
     rows = []
     for done, (table, before) in enumerate(zip(tables, files, strict=True)):
         stages.progress("Compacting", done, len(tables))

@@ -14,8 +14,7 @@ from ...store.catalogue import Build, LabelSet, Model, Run, listed
 from ...store.forgetting import ENTRY, Forgetting, among, values
 from ...store.schemas import CATALOGUE, ENROLMENTS, JUDGED, LABELS, PHOTOS, WEIGHTS
 from ...store.tables import Location, Store
-from ..enrolment.models import revise
-from ..enrolment.rows import stored_marks
+from ..enrolment.models import revise, without
 from ..retrieval.index import index_folder
 from . import selection as forget_choice
 from .selection import Choice, Request
@@ -32,7 +31,7 @@ CHOOSERS: dict[str, Callable[[Store, Request], Choice]] = {
 
 
 @dataclass(frozen=True)
-class Loss:
+class DeletionPlan:
     """What goes."""
 
     datasets: tuple[str, ...]
@@ -59,8 +58,8 @@ def forget(
     before: Time | None = None,
     after: Time | None = None,
     store: Location = None,
-    confirm: Callable[[Loss], bool] = lambda _: True,
-) -> Loss | None:
+    confirm: Callable[[DeletionPlan], bool] = lambda _: True,
+) -> DeletionPlan | None:
     """Deletes the rows at once, from history too. Their bytes leave the disk with a compaction after the grace period.
 
     `confirm` sees what will go before anything does. If it says no, the result is None.
@@ -86,7 +85,7 @@ def forget(
         if not confirm(agreed := loss):
             return None
     for name in loss.untaught:
-        revise(target, name, lambda model: _without(target, model, choice.enrolments))
+        revise(target, name, lambda model: without(target, model, choice.untaught))
     act = _act(target, choice) if loss.untaught else act
     whole = forgetting.begin(target, act, _new_revisions(target, choice, act))
     forgetting.finish_forgetting(target)
@@ -124,7 +123,7 @@ def _act(store: Store, choice: Choice) -> Forgetting:
     return Forgetting(time, entries.drop_nulls("entry").select(ENTRY).rows(), choice.photo_ids, dict(keys), folders)
 
 
-def _loss(store: Store, choice: Choice, act: Forgetting) -> Loss:
+def _loss(store: Store, choice: Choice, act: Forgetting) -> DeletionPlan:
     free = forgetting.unused(store, act)
     rows = {
         table.name: store.scan(table, timed=True).filter(forgetting.doomed(table, act, free)).select(pl.len()).collect()
@@ -133,13 +132,13 @@ def _loss(store: Store, choice: Choice, act: Forgetting) -> Loss:
     shown = forget_choice.revisions(store).filter(choice.entries, "latest").drop_nulls("entry")
     datasets, runs, models = (tuple(shown.filter(kind=kind)["name"]) for kind in ("dataset", "run", "model"))
     known = listed(store, Model)
-    untaught = tuple(name for name in models if choice.enrolments and _without(store, known[name], choice.enrolments))
+    untaught = tuple(name for name in models if choice.enrolments and without(store, known[name], choice.untaught))
     models = tuple(name for name in models if name not in untaught)
     photos = store.scan(PHOTOS).filter(among(pl.col("photo_id"), act.photo_ids)).collect()
-    places = photos.sort("revision").unique("photo_id", keep="last").select("dataset", pl.coalesce("path", "file_name"))
+    places = PHOTOS.latest(photos).select("dataset", pl.coalesce("path", "file_name"))
     counts = {table: count.item() for table, count in rows.items() if count.item()}
     notes = _notes(store, photos, free["image_id"], datasets, (*models, *untaught))
-    return Loss(datasets, runs, models, untaught, tuple(sorted(places.rows())), counts, notes)
+    return DeletionPlan(datasets, runs, models, untaught, tuple(sorted(places.rows())), counts, notes)
 
 
 def _notes(
@@ -161,15 +160,6 @@ def _notes(
         if not build.finished_at and dataset in photos["dataset"]:
             notes.append(f"A build of {dataset!r} has not finished. If it is running, stop it first.")
     return tuple(notes)
-
-
-def _without(store: Store, model: Model | None, enrolments: set[str]) -> Model | None:
-    """The model as if these had never been enrolled. None if it has no tool left."""
-    kept = stored_marks(store, [id for id in model.enrolments if id not in enrolments] if model else [])
-    if not model or not (tools := set(kept["tool"].drop_nulls())):
-        return None
-    purposes = {tool: said for tool, said in model.purposes.items() if tool in tools}
-    return replace(model, enrolments=tuple(kept["enrolment_id"].sort()), purposes=purposes)
 
 
 def _new_revisions(store: Store, choice: Choice, act: Forgetting) -> pl.DataFrame:

@@ -12,10 +12,10 @@ from ...store.forgetting import finish_forgetting
 from ...store.schemas import EMBEDDINGS, PROJECTIONS
 from ...store.tables import Location, Store
 from ...store.upkeep import unlist
-from ..enrolment.rows import Enrolments
+from ..enrolment.rows import Enrolments, derived_weights
 from ..runs.matches import rematch_runs
-from ..scorers import derived_weights, keep_weights, training_names
 from ..stages import PLAIN, Stages
+from ..training.weights import keep_weights, training_names
 from .verify import DERIVED, Finding, Verdict, row_findings, verify
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from ...domain.errors import AffordexError, unknown
 from ...domain.places import located
 from ...domain.times import now
-from ...store.forgetting import OWNERS, among, owner, owner_key, values, written_by
+from ...store.forgetting import OWNERS, among, owner_key, values, written_by
 from ...store.photo_files import KEPT
 from ...store.schemas import CATALOGUE, ENROLMENTS, PHOTOS, TABLES
 from ...store.tables import Store
@@ -39,6 +39,11 @@ class Choice:
     """They go even from models that stay."""
     keys: dict[str, set[str]] = field(default_factory=dict)
     """To go if nothing uses them, besides those that the rest names."""
+
+    @property
+    def untaught(self) -> pl.Expr:
+        """Picks the rows of `enrolments` that go."""
+        return among(pl.col("enrolment_id"), self.enrolments)
 
 
 def revisions(store: Store) -> pl.DataFrame:
@@ -74,7 +79,7 @@ def models(store: Store, request: Request) -> Choice:
 def photos(store: Store, request: Request) -> Choice:
     """A photo that is named, in no one dataset and at no one time, goes from the models that it taught as well."""
     everything = store.scan(PHOTOS).collect()
-    rows = everything.sort("revision").unique("photo_id", keep="last").filter(_known_dataset(store, request))
+    rows = PHOTOS.latest(everything).filter(_known_dataset(store, request))
     everywhere = request.names and not (request.dataset or request.before or request.after)
     taught = store.scan(ENROLMENTS).collect()
     taught = (taught if everywhere else taught.clear()).with_columns(photo_id=pl.lit(None, pl.String))
@@ -101,7 +106,7 @@ def leftovers(store: Store, request: Request) -> Choice:
     keys, recent = ({column: set() for column in OWNERS} for _ in range(2))
     keys["image_id"] = {path.split("/")[1] for path in store.stored(KEPT)} if request.before else set()
     for table in TABLES:
-        if column := owner(table):
+        if column := table.owner:
             ages = store.scan(table, timed=True).group_by(owner_key(column)).agg(old=old.all()).collect()
             keys[column] |= set(ages[column])
             recent[column] |= set(ages.filter(~pl.col("old"))[column])

@@ -11,7 +11,7 @@ from ...store.catalogue import Dataset, listed
 from ...store.checks import doubled_keys, file_states, has_lost_log
 from ...store.faults import Damaged
 from ...store.forgetting import unfinished
-from ...store.photos import built_photos
+from ...store.photos import usable_photos
 from ...store.schemas import EMBEDDINGS, MATCHES, PREDICTIONS, PROJECTIONS, PROPOSALS, TABLES, Table
 from ...store.tables import Location, Store
 from ..stages import PLAIN, Stages
@@ -137,14 +137,14 @@ def _links(store: Store) -> Iterator[Finding]:
         yield Finding(fault, subject, problem, repair)
     for name in datasets:
         build = f"Run `affordex build --dataset {shlex.quote(name)}`."
-        unbuilt = fetch(connection, "ingest/unbuilt", dataset=name)
+        unbuilt = fetch(connection, "ingest/unbuilt", dataset=name, source=None)
         if lost := len(unbuilt.join(fetch(connection, "upkeep/built_by", dataset=name), "photo_id", "semi")):
             yield Finding("features", name, f"{lost:,} photos of the dataset {name!r} have lost features.", build)
         elif len(unbuilt):
             problem = f"{len(unbuilt):,} photos of the dataset {name!r} are not built yet."
             yield Finding("unbuilt", name, problem, build, harmless=True)
         # Asking S3 would take a request a photo.
-        paths = map(located, built_photos(store, name)["path"].sort())
+        paths = map(located, usable_photos(store, name)["path"].sort())
         if gone := [path for path in paths if not is_remote(path) and not path.exists()]:
             problem = f"{len(gone):,} photos of the dataset {name!r} are not where they were, such as {gone[0]}."
             repair = "Their features still answer. Build the folder where they are now, or use `affordex forget photo`."

@@ -1,4 +1,5 @@
--- The photos of a dataset that lack a feature under its settings.
+-- The photos of a dataset that lack a feature under its settings. Every other photo with a usable file is built.
+-- `$source` narrows this to the `detected` or the `true` boxes.
 with
 encoders as (
     select
@@ -14,7 +15,7 @@ lacking as (
     from (
         select image_id, box_id, encoder, exact
         from boxes, encoders
-        where dataset = $dataset and image_id is not null and (crops or source <> 'photo')
+        where dataset = $dataset and image_id is not null and if(source = 'photo', crops, source = coalesce($source, source))
     ) as wanted
     anti join stored.embeddings as e
         on e.image_id = wanted.image_id and e.box_id = wanted.box_id and e.encoder = wanted.encoder

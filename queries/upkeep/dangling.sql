@@ -39,7 +39,7 @@ found(fault, subject) as (
         on j.label_set = r.label_set and j.photo_id = p.photo_id and j.task = p.task
     where len(p.score) > 0 and r.match_set not in (select match_set from stored.matches)
     union all
-    select if(scorer = 'hd', 'derived weights', 'weights'), model from models anti join stored.weights using (model_key)
+    select if(model in (select model from taught), 'derived weights', 'weights'), model from models anti join stored.weights using (model_key)
     union all
     select 'enrolments', model from taught anti join stored.enrolments using (enrolment_id)
     union all

@@ -14,7 +14,7 @@ from affordex.pipelines.enroll import enroll, remove_tool
 from affordex.pipelines.find import find
 from affordex.pipelines.model_files import export_model, import_model
 from affordex.pipelines.score import score
-from affordex.pipelines.scorers import stored_weights
+from affordex.pipelines.training.weights import stored_weights
 from affordex.store.catalogue import Model, listed
 from affordex.store.tables import Store
 from PIL import Image

@@ -6,9 +6,12 @@ from affordex.domain.boxes import iou
 from affordex.domain.errors import AffordexError
 from affordex.features.images.frames import photo_from_frame
 from affordex.features.images.video import Recorder, Video
+from affordex.pipelines.build import build
+from affordex.pipelines.enroll import enroll
 from affordex.pipelines.find import find
 from affordex.pipelines.live import Finder
 from affordex.pipelines.model_files import export_model, import_model
+from affordex.pipelines.tasks import reset_task, set_task, show_task
 from PIL import Image
 from skimage import data as pictures
 
@@ -107,3 +110,35 @@ def test_watch_prints_a_line_a_frame_and_draws_the_boxes(affordex, tmp_path):
     drawn = next(Video(tmp_path / "out.mp4").every_shot()).pixels(depth=False)
     assert drawn[int(y + h) - 1, int(x + w / 2)].tolist() == pytest.approx([255, 212, 0], abs=60)
     assert "camera" in affordex("watch", "cup", "--camera", "987", status=1).stderr
+
+
+def test_a_correction_that_was_reset_is_gone_from_a_finder_and_from_a_model_file(tmp_path):
+    finder = Finder(store=tmp_path / "desk", encoders=["regions"])
+    finder.enroll([finder.see(pictures.coffee(), "rgb")], "zx-81", boxes=[CUP])
+    set_task("open a parcel", objects=["banana"], store=tmp_path / "desk")
+    reset_task("open a parcel", store=tmp_path / "desk")
+    finder.reload()
+    import_model(export_model(out=tmp_path / "model", store=tmp_path / "desk").path, store=tmp_path / "robot")
+    assert "banana" not in finder.knows("open a parcel").objects
+    assert "banana" not in show_task("open a parcel", store=tmp_path / "robot").objects
+
+
+def test_a_named_finder_outlives_its_last_tool(samples, store):
+    enroll([samples / "coffee.png"], "zx-81", boxes=[CUP], model="mine", store=store, encoders=["regions"])
+    finder = Finder("mine", store=store)
+    frame = finder.see(pictures.coffee(), "rgb")
+    finder.remove("zx-81")
+    finder.reload()
+    assert frame.find("zx-81") == []
+    assert finder.enroll([frame], "zx-82", boxes=[CUP]).model == "mine"
+    assert frame.find("zx-82")
+
+
+def test_tools_that_a_named_model_cannot_use_are_left_out_of_a_plain_find_too(samples, store, caplog):
+    build(samples / "coffee.png", store=store, dataset="owlvit", detector="owlvit", max_boxes=5)
+    enroll([samples / "coffee.png"], "zx-81", boxes=[CUP], store=store)
+    build(samples / "coffee.png", store=store, dataset="detr", detector="detr", max_boxes=5)
+    with pytest.raises(AffordexError, match="uses the detector"):
+        find("zx-81", store=store, dataset="detr", model="enrolled")
+    assert find("zx-81", store=store, dataset="detr").model == "zero-shot"
+    assert "left out" in caplog.text

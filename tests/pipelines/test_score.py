@@ -1,9 +1,17 @@
+import os
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+from affordex import models
 from affordex.domain.errors import AffordexError
+from affordex.domain.times import now
 from affordex.pipelines.build import build
+from affordex.pipelines.enroll import enroll
 from affordex.pipelines.score import score
+from affordex.pipelines.sql import sql
 from PIL import Image
 
 CUP, CAT = [172, 18, 240, 290], [0, 0, 451, 300]
@@ -93,3 +101,37 @@ def test_the_class_of_a_plain_label_does_not_give_its_task_away(samples, store, 
     swapped = coco_file(samples, {"coffee.png": [("cat", CUP)], "chelsea.png": [("cup", CAT)]})
     quick_build(samples, labels=swapped)
     assert mean_ap(score(store=store, boxes="true")) < 0.6
+
+
+def test_a_judged_photo_without_a_box_is_scored_like_any_other(samples, store, quick_build, coco_file, rows):
+    Image.new("RGB", (64, 64), "grey").save(samples / "blank.png")
+    labels = coco_file(samples, {"coffee.png": [("cup", CUP)], "blank.png": []})
+    quick_build(samples, labels=labels, detector="detr", min_confidence=0.9)
+    assert rows(store, "select count(distinct photo_id) from boxes where source = 'detected'") == [(1,)]
+    summary = score(store=store)
+    assert (summary.scored, summary.unbuilt, mean_ap(summary)) == (2, 0, 1)
+
+
+def test_the_default_run_follows_its_model_and_leaves_the_old_one_in_history(samples, store, quick_build, rows):
+    quick_build(samples, tasks=["cup"], max_boxes=3)
+    enroll([samples / "coffee.png"], "zx-81", boxes=[CUP], store=store)
+    score(store=store, tasks=["cat"])
+    score(store=store, run="kept")
+    time, before = now(), rows(store, "select run_key from runs where run <> 'kept'")
+    enroll([samples / "chelsea.png"], "zx-82", boxes=[CAT], store=store)
+    assert score(store=store).scored == 6
+    assert before != rows(store, "select run_key from runs where run <> 'kept'")
+    assert before == next(sql("select run_key from runs where run <> 'kept'", store, as_of=time)).rows()
+    with pytest.raises(AffordexError, match="--replace"):
+        score(store=store, run="kept")
+
+
+def test_a_change_to_a_scorers_code_is_scored_again(samples, store, quick_build, tmp_path):
+    quick_build(samples, tasks=["cup"], max_boxes=3)
+    score(store=store)
+    shutil.copytree(Path(models.__file__).parent, copy := tmp_path / "edited/affordex/models")
+    with (copy / "clip.py").open("a") as file:
+        file.write("CHANGED = True\n")
+    code = f"from affordex.pipelines.score import score; print(score(store={str(store)!r}).scored)"
+    edited = os.environ | {"PYTHONPATH": str(tmp_path / "edited")}
+    assert subprocess.check_output([sys.executable, "-c", code], env=edited, cwd=tmp_path, text=True) == "3\n"

@@ -7,8 +7,8 @@ import pytest
 from affordex.domain.errors import AffordexError, UsageError
 from affordex.pipelines.build import build
 from affordex.pipelines.score import score
+from affordex.pipelines.scorers import load_scorer
 from affordex.pipelines.train import train
-from affordex.pipelines.training.folds import load_by_folds
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.schemas import WEIGHTS
 from affordex.store.tables import Store
@@ -27,7 +27,7 @@ def labels(data, store):
 
 def by_folds(store, name, dataset="default"):
     source = Store.open(store)
-    return load_by_folds(source, name, listed(source, Dataset)[dataset].features)
+    return load_scorer(source, name, listed(source, Dataset)[dataset].features, by_folds=True)
 
 
 def test_the_command_trains_a_model_that_beats_the_bank_and_lists_it(labels, affordex, rows):

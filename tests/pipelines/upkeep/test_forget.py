@@ -10,10 +10,9 @@ from affordex.models.training import Weights
 from affordex.pipelines.build import build
 from affordex.pipelines.retrieval.index import index_folder
 from affordex.pipelines.score import score
-from affordex.pipelines.scorers import keep_weights
 from affordex.pipelines.sql import sql
 from affordex.pipelines.stages import Stages
-from affordex.pipelines.training.folds import weights_key
+from affordex.pipelines.training.weights import keep_weights, weights_key
 from affordex.pipelines.upkeep.compact import compact
 from affordex.pipelines.upkeep.forget import forget
 from affordex.pipelines.upkeep.verify import verify

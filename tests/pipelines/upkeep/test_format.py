@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from affordex.pipelines.build import build
 from affordex.pipelines.find import find
+from affordex.pipelines.model_files import import_model
+from affordex.pipelines.score import score
 from affordex.pipelines.upkeep.verify import verify
 from affordex.queries import connect
 from affordex.store.schemas import FORMAT_VERSION, TABLES
@@ -51,3 +53,31 @@ def test_the_docs_give_the_version_and_every_column():
     for table in TABLES:
         [line] = [line for line in DOCS.splitlines() if line.startswith(f"| `{table.name}` |")]
         assert set(table.schema) <= set(re.findall(r"\w+", line)), table.name
+
+
+@pytest.fixture
+def version_1_models(tmp_path):
+    shutil.unpack_archive(HERE / "version-1" / "models.zip", tmp_path / "kept")
+    return tmp_path / "kept"
+
+
+@pytest.mark.parametrize("model", ["context", "taskclip", "hd"])
+def test_a_model_of_version_1_scores_as_well_as_it_did_and_so_does_its_file(version_1_models, model, rows):
+    store = version_1_models / "store"
+    [(before,)] = rows(store, f"select avg(ap50) from task_ap where run = '{model}'")
+    import_model(version_1_models / f"{model}.safetensors", name="imported", store=store)
+    for name in (model, "imported"):
+        summary = score(store=store, model=name)
+        assert summary.scored == 24
+        assert summary.task_ap["ap50"].mean() >= before - 0.02
+    assert len(rows(store, "from marks")) == 1
+    assert not verify(store).problems
+
+
+def test_a_tool_enrolled_in_version_1_is_found_in_old_and_new_features(version_1_models, samples):
+    store = version_1_models / "store"
+    assert score("real", store=store).scored == 1
+    build(samples, store=store, dataset="new")
+    for dataset in ("real", "new"):
+        [match] = find("zx-81", store=store, dataset=dataset).matches
+        assert [match.x, match.y, match.w, match.h] == pytest.approx([170, 18, 242, 290], abs=25)
