@@ -24,7 +24,7 @@ from affordex.pipelines.ingest.settings import encoders_of
 from affordex.pipelines.knowledge.entries import task_entries
 from affordex.pipelines.score import score
 from affordex.pipelines.scorers import NamedScorer
-from affordex.pipelines.training.examples import training_material
+from affordex.pipelines.training.examples import labelled_data
 from affordex.pipelines.training.folds import assign_folds, without_fold
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.tables import Store
@@ -40,8 +40,8 @@ class Runs:
         kept = listed(self._store, Dataset)[dataset]
         entries = task_entries(self._store, kept.tasks, keep=True)
         self._encoders, self._tasks = encoders_of(kept.features), list(entries)
-        self._material = next(training_material(self._store, dataset, kept.features, entries))
-        self._folds = assign_folds(self._material.photos, FOLDS, seed)
+        self._data = next(labelled_data(self._store, dataset, kept.features, entries))
+        self._folds = assign_folds(self._data.photos, FOLDS, seed)
         self._trained = folds
         self.images = [image for image, fold in self._folds.items() if fold < folds]
         folder = Path(taskclip.__file__).parent
@@ -79,11 +79,11 @@ class Runs:
         return taskclip.load(self._weights[key], self._encoders, settings)
 
     def _without_photos(self, fold: int) -> Examples:
-        return without_fold([self._material], self._folds, fold)[0].examples
+        return without_fold([self._data], self._folds, fold)[0].examples
 
     def _without_tasks(self, fold: int) -> Examples:
         """Without every fifth task, and without any photo that one of those is judged on."""
-        whole = self._material.examples
+        whole = self._data.examples
         kept = np.arange(len(self._tasks)) % FOLDS != fold
         part = whole.take(np.flatnonzero(~whole.judged[~kept].any(0)))
         entries = tuple(entry for entry, keep in zip(part.entries, kept, strict=True) if keep)

@@ -22,7 +22,7 @@ from affordex.pipelines.build import build
 from affordex.pipelines.enrol_labels import labelled_enrolments
 from affordex.pipelines.enrolment.rows import Enrolments
 from affordex.pipelines.ingest.settings import encoders_of
-from affordex.pipelines.training.examples import training_material
+from affordex.pipelines.training.examples import labelled_data
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.tables import Store
 from setting import benchmark_store, data_folder
@@ -54,7 +54,7 @@ def enrolments(name: str) -> Enrolments:
 @functools.cache
 def examples(name: str) -> Examples:
     entries = {task: entry(task) for task in built(name).tasks}
-    return next(training_material(Store.open(benchmark_store()), name, built(name).features, entries)).examples
+    return next(labelled_data(Store.open(benchmark_store()), name, built(name).features, entries)).examples
 
 
 @functools.cache

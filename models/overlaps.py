@@ -9,7 +9,7 @@ SAME_OBJECT = 0.5
 CELLS_AT_ONCE = 250_000
 
 
-def outdone(candidates: Candidates, scores: np.ndarray) -> np.ndarray:
+def suppressed(candidates: Candidates, scores: np.ndarray) -> np.ndarray:
     """N flags: a box with a higher score shows the same object."""
     first, second = candidates.shared("same object", lambda: _same_object(candidates))
     flags = np.zeros(len(candidates), bool)

@@ -11,7 +11,7 @@ from ..features.encoders import Encoder
 from ..features.language.bank import bank
 from ..features.language.bank.names import exactly_named
 from .candidates import Candidates
-from .overlaps import outdone
+from .overlaps import suppressed
 from .recognition import Recognition, evidence, name_vectors, recognise
 from .scorer import Scores
 from .suitability import Suitability, suitability
@@ -62,7 +62,7 @@ class ZeroShot:
         own = self.merits(candidates, entry)
         merit = own.merit
         if candidates.detected:
-            merit = np.where(outdone(candidates, merit), OUTDONE * merit, merit)
+            merit = np.where(suppressed(candidates, merit), OUTDONE * merit, merit)
         # Suitability is relative: a mug is the answer only where there is no wine glass.
         best = np.maximum(candidates.photo_max(merit), 1e-30)
         return Scores(merit / np.sqrt(best), own.plausible & (merit >= NEAR_BEST * best), own.reason)

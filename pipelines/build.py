@@ -24,8 +24,8 @@ from ..store.schemas import PROPOSALS
 from ..store.tables import Location, Store
 from .ingest.batches import build_batch, commit_batch, plan_batches
 from .ingest.detections import imported_proposals, require_proposals
-from .ingest.labels import LabelChange, tie_to_entries, write_label_set
-from .ingest.photo_rows import Entries, files_named
+from .ingest.labels import LabelChange, tie_to_photos, write_label_set
+from .ingest.photo_rows import PhotoRows, files_named
 from .ingest.settings import IMPORTED, choose_settings, recipe_of
 from .knowledge.entries import task_entries
 from .runs.matches import rematch_runs
@@ -91,7 +91,7 @@ def build(
         kept and kept.features, detector, results, encoders, max_boxes, min_confidence, exact, depth
     )
 
-    entries = Entries(target, dataset)
+    entries = PhotoRows(target, dataset)
     taken, imported = stages.call(
         "list photos and labels", _take, entries, folder, labels, input_kind(settings.depth), retry_failed, stages
     )
@@ -151,7 +151,7 @@ def build(
 
 
 def _take(
-    entries: Entries,
+    entries: PhotoRows,
     folder: Path | None,
     labels: str | Path | None,
     kind: InputKind,
@@ -171,11 +171,13 @@ def _take(
         example = imported.photos["file_name"][0]
         raise AffordexError(f"None of the photos that the labels name, such as {example}, is under {folder}.")
     ids = entries.take_files(list(named.values()), kind, retry_failed, stages)
-    imported = tie_to_entries(imported, entries, {name: ids[file.path] for name, file in named.items()})
+    imported = tie_to_photos(imported, entries, {name: ids[file.path] for name, file in named.items()})
     return imported.photos["photo_id"].to_list(), imported
 
 
-def _needs_models(store: Store, kept: Dataset | None, settings: FeatureSettings, entries: Entries, named: bool) -> bool:
+def _needs_models(
+    store: Store, kept: Dataset | None, settings: FeatureSettings, entries: PhotoRows, named: bool
+) -> bool:
     """Models that will be needed are loaded before the first write, so that a bad one leaves the store as it was."""
     images = {entry.image_id for entry in entries.by_id.values() if entry.image_id and not entry.message}
     if not kept or settings != kept.features:
@@ -185,7 +187,7 @@ def _needs_models(store: Store, kept: Dataset | None, settings: FeatureSettings,
 
 
 def _imported(
-    store: Store, kept: Dataset | None, file: Path, settings: FeatureSettings, entries: Entries, labels: Labels | None
+    store: Store, kept: Dataset | None, file: Path, settings: FeatureSettings, entries: PhotoRows, labels: Labels | None
 ) -> pl.DataFrame:
     classes = listed(store, LabelSet)[kept.label_set].classes if kept and kept.label_set else {}
     classes = {**classes, **(labels.classes if labels else {})}
@@ -208,7 +210,7 @@ def _save_dataset(
     return change
 
 
-def _build_features(store: Store, record: Build, entries: Entries, stages: Stages) -> tuple[set[str], set[str], int]:
+def _build_features(store: Store, record: Build, entries: PhotoRows, stages: Stages) -> tuple[set[str], set[str], int]:
     """The images that were built, those whose files could not be reached, and how many embeddings were written."""
     unbuilt = stages.call(
         "skip what is done", fetch, connect(store), "ingest/unbuilt", dataset=record.dataset, source=None

@@ -18,8 +18,8 @@ from .enrolment.rows import Enrolments, enrolment_rows
 from .ingest.settings import require_same_features
 from .knowledge.entries import task_entries
 from .stages import PLAIN, Stages
-from .training.examples import training_material
-from .training.marks import marked_material, marked_tasks
+from .training.examples import labelled_data
+from .training.marks import marked_data, marked_tasks
 from .training.settings import parse_settings
 
 
@@ -93,7 +93,7 @@ def labelled_enrolments(
     parts = [
         enrolment_rows(features, part.photos, part.examples)
         for dataset in datasets
-        for gather in (training_material, marked_material)
+        for gather in (labelled_data, marked_data)
         for part in gather(store, dataset, features, entries)
         if part.examples.detected is not None
     ]

@@ -20,7 +20,7 @@ from ..models.hd.subject import subject_boxes
 from ..store.catalogue import Dataset, FeatureSettings, Model, listed
 from ..store.tables import Location, Store
 from .enrolment.models import check_model_name, empty_model, only_enrolled, revise, without
-from .enrolment.photos import look_at
+from .enrolment.photos import support_photo
 from .enrolment.rows import Enrolments, stored_marks
 from .ingest.settings import choose_settings, recipe_of
 from .retrieval.photo import read_as_photo, settings_for_photos
@@ -91,12 +91,14 @@ def enroll(
     recipe, numbers = recipe_of(features), range(len(photos))
     if drawn:
         drawn = [_inside(drawn[number], read(number).size, paths[number] or "the frame") for number in numbers]
-    looks = [look_at(read(number), paths[number], drawn[number] if drawn else None, recipe) for number in numbers]
+    support = [
+        support_photo(read(number), paths[number], drawn[number] if drawn else None, recipe) for number in numbers
+    ]
     if not drawn:
         names = [str(path or f"frame {number + 1}") for number, path in enumerate(paths)]
-        chosen = subject_boxes([look.seen for look in looks], names, tool, recipe.encoders)
-        looks = [look.taking(box) for look, box in zip(looks, chosen, strict=True)]
-    rows = Enrolments.of([look.rows(features, tool) for look in looks])
+        chosen = subject_boxes([one.seen for one in support], names, tool, recipe.encoders)
+        support = [one.taking(box) for one, box in zip(support, chosen, strict=True)]
+    rows = Enrolments.of([one.rows(features, tool) for one in support])
     rows.commit(target)
 
     def with_tool(current: Model | None) -> Model:
@@ -115,7 +117,7 @@ def enroll(
     return EnrolSummary(
         model=name,
         tool=tool,
-        taken=[match for look in looks for match in look.matches(tool)],
+        taken=[match for one in support for match in one.matches(tool)],
         added=len(set(rows.ids) - set(before.enrolments if before else ())),
         examples=len(stored_marks(target, after.enrolments).filter(tool=tool)),
         purposes=after.purposes.get(tool, ()),

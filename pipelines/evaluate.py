@@ -15,7 +15,7 @@ from ..store.catalogue import Dataset, LabelSet, Run, listed
 from ..store.schemas import PREDICTIONS
 from ..store.tables import Location, Store
 from .ingest.detections import results_for
-from .ingest.photo_rows import Entries
+from .ingest.photo_rows import PhotoRows
 from .ingest.settings import IMPORTED
 from .runs.matches import rematch_runs
 from .runs.predictions import as_lists, claim_name, pairs_to_score, publish_run
@@ -54,7 +54,7 @@ def import_predictions(
     label_set = listed(target, Dataset)[dataset].label_set
     if not label_set:
         raise AffordexError(f"The dataset {dataset!r} has no labels to evaluate against.")
-    results, left_out = results_for(file, Entries(target, dataset).by_id.values())
+    results, left_out = results_for(file, PhotoRows(target, dataset).by_id.values())
     labels = listed(target, LabelSet)[label_set]
     key = fingerprint(dataset, file_id(file))
     claim_name(run, listed(target, Run).get(run), key, replace)

@@ -25,7 +25,7 @@ from ..store.schemas import ENROLLED_BOXES, ENROLMENTS, WEIGHTS, Table
 from ..store.tables import Location, Store
 from .enrolment.models import check_model_name
 from .enrolment.rows import Enrolments
-from .knowledge.entries import keep_entries, own_entries
+from .knowledge.entries import own_entries, save_entries
 from .scorers import enrolled_name
 
 FILE_FORMAT = 1
@@ -90,7 +90,7 @@ def import_model(
         for table, frame in zip(TABLES, frames, strict=True):
             target.append(table, frame)
         own = own_entries(target)
-        keep_entries(target, [entry for entry in head.entries if entry.task not in own], f"model {model.key}")
+        save_entries(target, [entry for entry in head.entries if entry.task not in own], f"model {model.key}")
         return model
 
     update(target, Model, name, claim)

@@ -14,7 +14,7 @@ from ..features.language.questions import reword
 from ..queries.connection import connect, fetch
 from ..store.catalogue import Dataset, listed
 from ..store.tables import Location, Store
-from .knowledge.entries import BANK, USER, as_entry, keep_entries, revisions, task_entries
+from .knowledge.entries import BANK, USER, as_entry, revisions, save_entries, task_entries
 from .knowledge.replies import answers
 from .output.files import check_output, writing
 
@@ -75,7 +75,7 @@ def set_task(
         raise UsageError(f"The task {task!r} would have no object. Name one with --object.")
     kept = tuple(dict.fromkeys(look for look in looks if _phrase(look) not in gone))
     entry = TaskEntry(task, tuple(names), tuple(weights[name] for name in names), kept, USER)
-    keep_entries(target, [entry], SET)
+    save_entries(target, [entry], SET)
     return entry
 
 
@@ -92,7 +92,7 @@ def undo_task(text: str, *, store: Location = None) -> TaskEntry:
             corrections.append(as_entry(row))
     if len(corrections) < 2:
         return reset_task(task, store=store)
-    keep_entries(target, [corrections[-2]], UNDO)
+    save_entries(target, [corrections[-2]], UNDO)
     return corrections[-2]
 
 
@@ -107,7 +107,7 @@ def reset_task(text: str, *, store: Location = None, to_bank: bool = False) -> T
         entry, origin = as_entry(before[0]), before[0]["origin"]
     else:
         entry, origin = bank_entries([task])[0], lookup_id()
-    keep_entries(target, [entry], origin, overrule=True)
+    save_entries(target, [entry], origin, overrule=True)
     return entry
 
 

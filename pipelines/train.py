@@ -23,12 +23,12 @@ from .knowledge.entries import entry_id, task_entries
 from .retrieval.candidates import image_names
 from .score import score
 from .stages import PLAIN, Stages
-from .training.examples import Material, training_material
+from .training.examples import TrainingData, labelled_data
 from .training.folds import assign_folds, without_fold
-from .training.marks import marked_material
+from .training.marks import marked_data
 from .training.plan import Plan, plan_training
 from .training.settings import parse_settings
-from .training.weights import FOLDS, keep_weights, training_names, weights_key
+from .training.weights import FOLDS, save_weights, training_names, weights_key
 
 MAX_SEED = 2**31 - 1
 
@@ -111,10 +111,10 @@ def train(
     model = next((model for model in listed(source, Model).entries.values() if model.key == key), None)
     already_done = model is not None
     if model is None:
-        material = stages.call("read features", _material, source, plan, entries)
+        data = stages.call("read features", _data, source, plan, entries)
         # A call that was interrupted goes on with the folds that it lacks.
         kept = set(source.scan(WEIGHTS).select("model_key").collect().to_series())
-        parts = {fold: without_fold(material, fold_of, fold) for fold in range(folds or 0)} | {WHOLE: material}
+        parts = {fold: without_fold(data, fold_of, fold) for fold in range(folds or 0)} | {WHOLE: data}
         if not all(any(part.examples.preferred.any() for part in fold) for fold in parts.values()):
             raise AffordexError("One fold would hold out every preferred box. Label more photos, or drop --folds.")
         for fold, part in parts.items():
@@ -122,7 +122,7 @@ def train(
                 stage = "train" if fold == WHOLE else f"train fold {fold + 1}"
                 stages.call(stage, _fit, source, key, fold, scorer, part, plan, chosen, seed, stages)
         seconds, tasks = time.perf_counter() - started, tuple(plan.tasks)
-        classes = _classes(material)
+        classes = _classes(data)
         model = Model(key, scorer, recorded, seed, label_sets, plan.features, tasks, classes, ids, plan.pairs, seconds)
 
     def claim(before: Model | None) -> Model | None:
@@ -163,13 +163,13 @@ def _check_call(
         raise UsageError(f"{scorer} enrols every label, and takes neither --folds nor --hold-out.")
 
 
-def _material(store: Store, plan: Plan, entries: Mapping[str, TaskEntry]) -> list[Material]:
+def _data(store: Store, plan: Plan, entries: Mapping[str, TaskEntry]) -> list[TrainingData]:
     tasks = {task: entries[task] for task in plan.tasks}
     wordings = tuple(tuple(entries[text] for text in texts) for texts in plan.tasks.values())
     return [
         part
         for dataset, kept in plan.datasets.items()
-        for gather in (training_material, marked_material)
+        for gather in (labelled_data, marked_data)
         for part in gather(store, dataset, kept.features, tasks, wordings if any(wordings) else ())
         if part.photos["photo_id"][0] in plan.photos["photo_id"]
     ]
@@ -180,7 +180,7 @@ def _fit(
     key: str,
     fold: int,
     scorer: str,
-    material: Sequence[Material],
+    data: Sequence[TrainingData],
     plan: Plan,
     settings: Any,
     seed: int,
@@ -190,17 +190,17 @@ def _fit(
         stages.progress(activity if fold == WHOLE else f"Fold {fold + 1}: {activity}", done, total)
 
     encoders = encoders_of(plan.features) if plan.features else []
-    weights = SCORERS[scorer].module.train([part.examples for part in material], encoders, settings, seed, progress)
-    keep_weights(
+    weights = SCORERS[scorer].module.train([part.examples for part in data], encoders, settings, seed, progress)
+    save_weights(
         store,
         weights_key(key, fold),
         weights,
-        training_names(pl.concat((part.photos for part in material), how="diagonal")),
+        training_names(pl.concat((part.photos for part in data), how="diagonal")),
     )
 
 
-def _classes(material: Sequence[Material]) -> tuple[str, ...]:
-    boxes = [boxes for part in material for boxes in (part.examples.true, part.examples.detected) if boxes is not None]
+def _classes(data: Sequence[TrainingData]) -> tuple[str, ...]:
+    boxes = [boxes for part in data for boxes in (part.examples.true, part.examples.detected) if boxes is not None]
     return tuple(sorted({name for candidates in boxes for name in candidates.class_names} - {""}))
 
 

@@ -18,7 +18,7 @@ from .retrieval.ranking import Match
 
 
 @dataclass(frozen=True)
-class Sighting:
+class WatchedFrame:
     frame: int
     """Counted from 0, dropped frames included."""
     seconds: float
@@ -48,7 +48,7 @@ def watch(
     top: int = 3,
     every_frame: bool = False,
     out: str | Path | None = None,
-) -> Generator[Sighting]:
+) -> Generator[WatchedFrame]:
     """Runs until the source ends or the generator is closed. `out` is a video file for the frames with their boxes.
 
     Frames that come while one is being looked at are dropped, unless `every_frame` asks for all of a file.
@@ -75,7 +75,7 @@ def watch(
             if depth and not pixels.any():
                 continue
             frame, last = finder.see(pixels, "depth" if depth else "rgb"), shot.number
-            sighting = Sighting(
+            sighting = WatchedFrame(
                 last, shot.seconds, dropped, {task: frame.find(task, top) for task in names}, frame.photo
             )
             if recorder:

@@ -19,7 +19,7 @@ def kept_photo(store: Store, image_id: str) -> Path | None:
     return next((store.root / name for name in names), None)
 
 
-def keep_photo(store: Store, image_id: str, name: str, content: bytes) -> Path:
+def save_photo(store: Store, image_id: str, name: str, content: bytes) -> Path:
     """The store's copy of a file. `name` may come from anywhere, so only its plain characters are used."""
     if kept := kept_photo(store, image_id):
         return kept

@@ -13,7 +13,7 @@ from .. import options
 from ..terminal import counted, say
 
 if TYPE_CHECKING:
-    from ...pipelines.watch import Sighting
+    from ...pipelines.watch import WatchedFrame
 
 
 def watch(
@@ -59,10 +59,13 @@ def watch(
                 window.show(sighting.picture())
                 if not window.is_open:
                     break
-    say(f"Looked at {counted(seen, 'frame')} and dropped {dropped:,}." + (f" Saved {out}." if out and seen else ""))
+    say(
+        f"SearchedUpload at {counted(seen, 'frame')} and dropped {dropped:,}."
+        + (f" Saved {out}." if out and seen else "")
+    )
 
 
-def _line(sighting: "Sighting") -> str:
+def _line(sighting: "WatchedFrame") -> str:
     matches = [
         {"task": task, "rank": rank}
         | {side: round(getattr(match, side), 1) for side in "xywh"}

@@ -26,9 +26,9 @@ async def search(
 @router.post("/look")
 async def look(
     served: Shared, file: Upload, q: str | None = None, name: str = "photo", model: str | None = None, top: Top = 24
-) -> job.Looked:
+) -> job.SearchedUpload:
     """The boxes in a photo that is sent along, and those that suit `q`. Nothing is stored."""
-    return await served.looking.run(served.looker.look, file, name, q, model, top)
+    return await served.looking.run(served.uploads.look, file, name, q, model, top)
 
 
 @router.post("/speech")

@@ -8,7 +8,7 @@ import anyio.to_thread
 from fastapi import Body, Depends, Request
 
 from ...pipelines.page.gallery import Gallery
-from ...pipelines.page.search import Looker
+from ...pipelines.page.search import UploadSearch
 from ...store.tables import Store
 from .guard import MAX_UPLOAD
 
@@ -28,7 +28,7 @@ class Lane:
 
 class Served:
     def __init__(self, store: Store) -> None:
-        self.store, self.gallery, self.looker = store, Gallery(store), Looker(store)
+        self.store, self.gallery, self.uploads = store, Gallery(store), UploadSearch(store)
         # A search uses every core by itself, and a network takes one input at a time.
         self.searching, self.looking, self.listening = Lane(1), Lane(1), Lane(1)
         self.drawing, self.querying = Lane(4), Lane(3)

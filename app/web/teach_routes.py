@@ -23,16 +23,16 @@ class Marking:
     verdict: Annotated[Verdict | None, Field(description="Null takes the mark back.")]
 
 
-async def _lesson(
+async def _request(
     tool: str,
     box: Annotated[Box, Depends()],
     purpose: Annotated[list[str] | None, Query(description="May be repeated.")] = None,
     model: str | None = None,
-) -> teach.Lesson:
-    return teach.Lesson(tool, box, purpose or (), model)
+) -> teach.EnrolRequest:
+    return teach.EnrolRequest(tool, box, purpose or (), model)
 
 
-Lesson = Annotated[teach.Lesson, Depends(_lesson)]
+EnrolRequest = Annotated[teach.EnrolRequest, Depends(_request)]
 
 
 @router.get("/tools")
@@ -42,15 +42,15 @@ async def tools(served: Shared) -> list[teach.Tool]:
 
 
 @router.post("/tools")
-async def teach_from_upload(served: Shared, lesson: Lesson, file: Upload, name: str = "photo") -> teach.Taught:
+async def teach_from_upload(served: Shared, request: EnrolRequest, file: Upload, name: str = "photo") -> teach.Taught:
     """Teaches a tool from a box in a photo that is sent along. The store keeps the photo."""
-    return await served.looking.run(teach.teach_brought, served.store, file, name, lesson)
+    return await served.looking.run(teach.teach_brought, served.store, file, name, request)
 
 
 @router.post("/photos/{photo_id}/tools")
-async def teach_from_photo(served: Shared, photo_id: str, lesson: Lesson) -> teach.Taught:
+async def teach_from_photo(served: Shared, photo_id: str, request: EnrolRequest) -> teach.Taught:
     """Teaches a tool from a box in a dataset's photo. The store keeps a copy of the photo."""
-    return await served.looking.run(teach.teach_listed, served.gallery, photo_id, lesson)
+    return await served.looking.run(teach.teach_listed, served.gallery, photo_id, request)
 
 
 @router.delete("/tools")

@@ -37,7 +37,9 @@ class Detr:
             return [_found(runner, photo, a[0], b[0]) for photo, (a, b) in zip(photos, outputs, strict=True)]
         views = sorted((_view(runner, photo) for photo in photos), key=lambda view: view.size)
         outputs = zip(views, *runner.see(views), strict=True) if views else ()
-        found = {view.photo: _found(runner, view.photo, chances, centres) for view, chances, centres in outputs}
+        found = {
+            view.photo: _found(runner, view.photo, probabilities, centres) for view, probabilities, centres in outputs
+        }
         return [found[photo] for photo in photos]
 
 
@@ -48,8 +50,8 @@ def _view(runner: Runner, photo: Photo) -> View:
     return whole(photo, (width, height), Image.Resampling.BILINEAR)
 
 
-def _found(runner: Runner, photo: Photo, chances: np.ndarray, centres: np.ndarray) -> Detections:
+def _found(runner: Runner, photo: Photo, probabilities: np.ndarray, centres: np.ndarray) -> Detections:
     # The last class is "no object".
-    best = chances[:, :-1].argmax(1)
+    best = probabilities[:, :-1].argmax(1)
     boxes = from_centres(centres) * np.tile(np.array(photo.size, np.float32), 2)
-    return Detections(boxes, chances[:, :-1].max(1), [runner.notes["classes"][index] for index in best])
+    return Detections(boxes, probabilities[:, :-1].max(1), [runner.notes["classes"][index] for index in best])

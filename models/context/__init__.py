@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from ...features.encoders import Encoder
 from ..scorer import Scorer
 from ..training import Examples, Progress, Weights
-from .knowledge import as_weights, from_weights
 from .learning import learn
+from .parameters import as_weights, from_weights
 from .scorer import Context
 from .settings import PRESETS, Settings
 

@@ -11,18 +11,18 @@ from ...features.language.bank import bank
 from ...features.language.bank.names import exactly_named
 from ..candidates import Candidates, concatenated
 from ..training import Examples, Progress
-from .identity import Sightings, Truth, assumed_reader, fit_identity, fit_reader, matches
-from .knowledge import Learned, Words
-from .looks import NOTHING, fit_looks
+from .hypotheses import Logits, class_numbers, name_logits
+from .parameters import Learned, Words
 from .preference import Judgements, fit_preference
-from .readings import Sight, class_numbers, name_logits
+from .prototypes import NOTHING, fit_prototypes
+from .rescorer import Detections, GroundTruth, assumed_calibrator, fit_calibrator, fit_rescorer, matches
 from .scene import scene_of
 from .scorer import Context
 from .settings import Settings
 
 STAGES = 3
 MOST_BOXES = 150_000
-MOST_READINGS = 12_000_000
+MOST_HYPOTHESES = 12_000_000
 """Detected boxes times classes. Photos beyond either limit teach preferences only."""
 THRESHOLD_PHOTOS = 1000
 ASSUMED_F1_LOSS = 0.75
@@ -51,8 +51,8 @@ def learn(
         judgements.append(Judgements(scene, part.judged, part.preferred, np.searchsorted(images, part.images)))
     preference = fit_preference(judgements, len(classes), settings, rng)
     labelled = np.bincount(np.concatenate([part.scene.objects.classes for part in judgements]), minlength=len(classes))
-    unobserved = np.array([_bank_chances(entry, classes) for entry in entries]) / (1 + preference.tallies.seen)
-    learned = Learned(preference, unobserved, assumed_reader(labelled, preference.usual), (), None, np.zeros(2))
+    unobserved = np.array([_bank_probabilities(entry, classes) for entry in entries]) / (1 + preference.tallies.seen)
+    learned = Learned(preference, unobserved, assumed_calibrator(labelled, preference.usual), (), None, np.zeros(2))
     progress("Training", 1, STAGES)
 
     if pictured:
@@ -79,7 +79,7 @@ def _numbers(boxes: Candidates, classes: Sequence[str]) -> np.ndarray:
     return np.searchsorted(classes, np.array(boxes.class_names, str))[boxes.classes]
 
 
-def _bank_chances(entry: TaskEntry, classes: Sequence[str]) -> np.ndarray:
+def _bank_probabilities(entry: TaskEntry, classes: Sequence[str]) -> np.ndarray:
     weights = dict(zip(entry.objects, entry.weights, strict=True))
     names = [name if (index := exactly_named(name)) is None else bank()[index].name for name in classes]
     return 0.01 + 0.3 * np.array([weights.get(name, 0) for name in names])
@@ -90,7 +90,7 @@ def _joined(
 ) -> tuple[Candidates, Candidates, np.ndarray]:
     """The detected and true boxes of as many photos as are worth learning from, and a number for each one's image."""
     total = sum(len(part.detected or ()) for part in parts)
-    share = min(MOST_BOXES, MOST_READINGS / len(classes)) / total
+    share = min(MOST_BOXES, MOST_HYPOTHESES / len(classes)) / total
     if share < 1:
         parts = [part.take(rng.permutation(len(part.images))[: int(share * len(part.images)) + 1]) for part in parts]
     images = np.unique(np.concatenate([part.images for part in parts]), return_inverse=True)[1]
@@ -107,25 +107,32 @@ def _with_detector(
     rng: np.random.Generator,
 ) -> Learned:
     detected, true, images = photos
-    objects, said, true_classes = matches(detected, true), class_numbers(detected, classes), _numbers(true, classes)
-    truth = Truth(objects, np.append(true_classes, NOTHING)[objects], images[detected.photo])
+    objects, predicted, true_classes = (
+        matches(detected, true),
+        class_numbers(detected, classes),
+        _numbers(true, classes),
+    )
+    truth = GroundTruth(objects, np.append(true_classes, NOTHING)[objects], images[detected.photo])
     if (objects == NOTHING).all():
         return learned
-    looks, sights = [], []
+    prototypes, by_encoder = [], []
     for encoder in encoders:
-        fitted, likeness = fit_looks(
+        fitted, similarity = fit_prototypes(
             np.vstack([boxes.embeddings[encoder.id].vectors for boxes in (detected, true)]),
             np.concatenate([truth.classes, true_classes]),
-            np.concatenate([said, true_classes]),
+            np.concatenate([predicted, true_classes]),
             np.concatenate([truth.images, images[true.photo]]),
             len(classes),
         )
-        looks.append(fitted)
-        sights.append(Sight(name_logits(detected, encoder, classes), likeness[: len(detected)]))
-    boxes = Sightings(detected, said, sights)
-    reader = fit_reader(boxes, truth, learned.reader)
+        prototypes.append(fitted)
+        by_encoder.append(Logits(name_logits(detected, encoder, classes), similarity[: len(detected)]))
+    boxes = Detections(detected, predicted, by_encoder)
+    calibrator = fit_calibrator(boxes, truth, learned.calibrator)
     return replace(
-        learned, reader=reader, looks=tuple(looks), identity=fit_identity(boxes, truth, reader, settings, rng)
+        learned,
+        calibrator=calibrator,
+        prototypes=tuple(prototypes),
+        rescorer=fit_rescorer(boxes, truth, calibrator, settings, rng),
     )
 
 
@@ -137,6 +144,6 @@ def _threshold(model: Context, examples: Sequence[Examples], rng: np.random.Gene
         boxes = part.detected if detected else part.true
         if boxes:
             positives += part.preferred.sum()
-            scores += [model.chances(boxes, task)[judged[boxes.photo]] for task, judged in enumerate(part.judged)]
+            scores += [model.probabilities(boxes, task)[judged[boxes.photo]] for task, judged in enumerate(part.judged)]
     hits = np.cumsum(np.sort(np.concatenate([*scores, [0]]))[::-1])
     return float(np.clip((hits / (np.arange(1, len(hits) + 1) + max(positives, hits[-1]))).max(), 0.15, 0.5))

@@ -21,9 +21,9 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
-def logit(chances: np.ndarray, least: float = 1e-4) -> np.ndarray:
-    chances = np.clip(chances, least, 1 - least)
-    return np.log(chances / (1 - chances))
+def logit(probabilities: np.ndarray, least: float = 1e-4) -> np.ndarray:
+    probabilities = np.clip(probabilities, least, 1 - least)
+    return np.log(probabilities / (1 - probabilities))
 
 
 @dataclass(frozen=True)
@@ -77,15 +77,19 @@ def fit_network(
         return (np.logaddexp(0, logits) - targets[checked] * logits).mean(1)
 
     best, average = ([array.copy() for array in weights] for _ in range(2))
-    drift, energy = ([np.zeros_like(array) for array in weights] for _ in range(2))
+    first_moments, second_moments = ([np.zeros_like(array) for array in weights] for _ in range(2))
     least, gained_at = losses(best), 0
     for step, rows in enumerate(learned, 1):
         gradients = _gradients(scaled[rows], prior[rows], targets[rows], *weights)
         # AdamW, with a running average of the weights.
-        for array, gradient, pull, power, mean_array in zip(weights, gradients, drift, energy, average, strict=True):
-            pull += 0.1 * (gradient - pull)
-            power += 0.01 * (gradient**2 - power)
-            array -= LEARNING_RATE * (pull / (np.sqrt(power / (1 - 0.99**step)) + 1e-4) + WEIGHT_DECAY * array)
+        for array, gradient, first_moment, second_moment, mean_array in zip(
+            weights, gradients, first_moments, second_moments, average, strict=True
+        ):
+            first_moment += 0.1 * (gradient - first_moment)
+            second_moment += 0.01 * (gradient**2 - second_moment)
+            array -= LEARNING_RATE * (
+                first_moment / (np.sqrt(second_moment / (1 - 0.99**step)) + 1e-4) + WEIGHT_DECAY * array
+            )
             mean_array += (1 - AVERAGING) * (array - mean_array)
         if step % CHECK_EVERY == 0 or step == steps:
             loss = losses(average)

@@ -1,7 +1,7 @@
 """Which of a photo's objects people prefer for a task. It is learned from labels alone.
 
 First a choice model: a person picks one object, or none, with odds that depend on its class and its place in the photo.
-Then a network turns the odds of the object, its peers and its rivals into the chance that it is preferred.
+Then a network turns the odds of the object, its peers and its rivals into the probability that it is preferred.
 """
 
 from collections.abc import Sequence
@@ -75,14 +75,14 @@ class Preference:
     def describe(self, scene: Scene) -> np.ndarray:
         return surroundings(scene, self.usual, self.common)
 
-    def chances(self, scene: Scene, around: np.ndarray, task: int) -> np.ndarray:
-        """For each object, the chance that it is preferred if it is there. 0 for classes that never were."""
-        objects, chances = scene.objects, np.zeros(len(scene.rows))
+    def probabilities(self, scene: Scene, around: np.ndarray, task: int) -> np.ndarray:
+        """For each object, the probability that it is preferred if it is there. 0 for classes that never were."""
+        objects, probabilities = scene.objects, np.zeros(len(scene.rows))
         at = np.flatnonzero(self.tallies.preferred[task, objects.classes])
         if len(at):
             rows = _Rows(np.full(len(at), task), objects.classes[at], objects.photo[at], scene.rows[at], around[at])
-            chances[at] = sigmoid(self.network(*_inputs(rows, objects.confidence[at], self.tallies, self.choice)))
-        return chances
+            probabilities[at] = sigmoid(self.network(*_inputs(rows, objects.confidence[at], self.tallies, self.choice)))
+        return probabilities
 
 
 @dataclass(frozen=True)
@@ -125,12 +125,12 @@ def fit_preference(
 
 
 def _inputs(rows: _Rows, there: np.ndarray, tallies: Tallies, choice: Choice) -> tuple[np.ndarray, np.ndarray]:
-    """The network's inputs and prior. `there` is the chance that each object exists."""
+    """The network's inputs and prior. `there` is the probability that each object exists."""
     odds = choice.odds(rows.tasks, rows.classes, rows.around)
     expected = there * odds
     of_class = group_sums(numbered(rows.pairs, rows.classes), expected)
     peers = np.maximum(of_class - expected, 0) + odds
-    # Another reading of the same box is no rival.
+    # Another hypothesis of the same box is no rival.
     rivals = np.maximum(group_sums(rows.pairs, expected) - of_class - group_sums(rows.boxes, expected) + expected, 0)
     class_wins = peers / (1 + peers + rivals)
     cell = rows.tasks, rows.classes
@@ -153,7 +153,7 @@ def _inputs(rows: _Rows, there: np.ndarray, tallies: Tallies, choice: Choice) ->
 
 
 def _fit_choice(rows: _Rows, targets: np.ndarray, tallies: Tallies) -> Choice:
-    """Maximises the chance that the pick is one of the preferred objects, or none where there is none."""
+    """Maximises the probability that the pick is one of the preferred objects, or none where there is none."""
     from scipy.optimize import minimize
 
     mean, spread = rows.around.mean(0), rows.around.std(0) + 0.1

@@ -15,15 +15,17 @@ class Scene:
     """A box may stand here several times, as objects of different classes."""
 
     objects: Candidates
-    """Classes are the model's. `confidence` is the chance that this box is the one box of such an object."""
+    """Classes are the model's. `confidence` is the probability that this box is the one box of such an object."""
     rows: np.ndarray
     """Each object's index among the candidates."""
 
 
-def scene_of(candidates: Candidates, rows: np.ndarray, classes: np.ndarray, chances: np.ndarray) -> Scene:
+def scene_of(candidates: Candidates, rows: np.ndarray, classes: np.ndarray, probabilities: np.ndarray) -> Scene:
     """`rows` ascends."""
     counts = np.bincount(candidates.photo[rows], minlength=len(candidates.counts))
-    objects = Candidates(counts, candidates.sizes, candidates.boxes[rows], classes, (), chances.astype(np.float32))
+    objects = Candidates(
+        counts, candidates.sizes, candidates.boxes[rows], classes, (), probabilities.astype(np.float32)
+    )
     return Scene(objects, rows)
 
 
@@ -45,7 +47,7 @@ def usual_shapes(shape: np.ndarray, classes: np.ndarray, count: int) -> np.ndarr
 
 
 def surroundings(scene: Scene, usual: np.ndarray, common: np.ndarray) -> np.ndarray:
-    """One row an object: its shape, and its neighbours weighted by their chances.
+    """One row an object: its shape, and its neighbours weighted by their probabilities.
 
     Neighbours of the `common` classes, which is where people come in, count on their own too.
     """
@@ -55,12 +57,12 @@ def surroundings(scene: Scene, usual: np.ndarray, common: np.ndarray) -> np.ndar
 
 
 def _around(scene: Scene, shape: np.ndarray, common: np.ndarray, pairs: Neighbours) -> np.ndarray:
-    classes, chance = scene.objects.classes, scene.objects.confidence
+    classes, probability = scene.objects.classes, scene.objects.confidence
     pairs = pairs.where(scene.rows[pairs.own] != scene.rows[pairs.other])
     alike = classes[pairs.own] == classes[pairs.other]
     peers, touching = pairs.where(alike), pairs.where(~alike & (pairs.iou > 0))
 
-    weight, step = chance[peers.other], shape[peers.other] - shape[peers.own]
+    weight, step = probability[peers.other], shape[peers.other] - shape[peers.own]
     size = np.exp(np.clip(step[:, AREA], -5, 5))
     count = peers.sum(weight)
     columns = [
@@ -76,13 +78,13 @@ def _around(scene: Scene, shape: np.ndarray, common: np.ndarray, pairs: Neighbou
         *(peers.sum(weight * step[:, column]) / (count + 0.5) for column in (AREA, ASPECT, BOTTOM, OFF_CENTRE)),
         peers.max(weight * peers.inside),
         peers.max(weight * peers.holds),
-        np.log1p(pairs.sum(chance[pairs.other])),
-        np.log1p(pairs.sum(chance[pairs.other] * (shape[pairs.other, AREA] > shape[pairs.own, AREA]))),
+        np.log1p(pairs.sum(probability[pairs.other])),
+        np.log1p(pairs.sum(probability[pairs.other] * (shape[pairs.other, AREA] > shape[pairs.own, AREA]))),
     ]
-    weight = chance[touching.other]
+    weight = probability[touching.other]
     columns += [touching.max(weight * touching.inside), np.log1p(touching.sum(weight * touching.holds))]
     for kind in common:
         of_kind = weight * (classes[touching.other] == kind)
         columns += [touching.max(of_kind * share) for share in (touching.inside, touching.holds, touching.iou)]
-        columns.append(np.log1p(pairs.sum(chance[pairs.other] * (classes[pairs.other] == kind))))
+        columns.append(np.log1p(pairs.sum(probability[pairs.other] * (classes[pairs.other] == kind))))
     return np.column_stack(columns)

@@ -11,10 +11,10 @@ from ...features.encoders import Encoder
 from ..candidates import Candidates
 from ..scorer import Scores
 from ..zero_shot import ZeroShot
-from .identity import Sightings, assumed_scene
-from .knowledge import Learned, Words
-from .looks import NOTHING
-from .readings import Sight, class_numbers, name_logits
+from .hypotheses import Logits, class_numbers, name_logits
+from .parameters import Learned, Words
+from .prototypes import NOTHING
+from .rescorer import Detections, assumed_scene
 from .scene import Scene, scene_of
 from .wording import trained_shares
 
@@ -29,7 +29,7 @@ class View:
 
     scene: Scene
     around: np.ndarray
-    unread: np.ndarray
+    unclassified: np.ndarray
     """For each candidate, whether it is none of the scene's objects."""
 
 
@@ -42,7 +42,7 @@ class Context:
     def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
         shares = self._shares(entry)
         answers = [(share, self._trained(candidates, task, entry)) for task, share in shares.items()]
-        # The bank's scores run higher than chances do, so its share falls faster.
+        # The bank's scores run higher than probabilities do, so its share falls faster.
         if (rest := (1 - max(shares.values(), default=0)) ** 2) > 0:
             answers.append((rest, self._untrained(candidates, entry)))
         scores = np.stack([share * answer.score for share, answer in answers])
@@ -58,18 +58,21 @@ class Context:
         preferred = self._preferred(view, task)
         score = self._summed(view, preferred)
         selected = score >= self._learned.thresholds[int(candidates.detected)]
-        named = self._bank.score(candidates, self._as_entry(task)) if view.unread.any() else None
+        named = self._bank.score(candidates, self._as_entry(task)) if view.unclassified.any() else None
         if named:
-            score, selected = np.where(view.unread, named.score, score), np.where(view.unread, named.selected, selected)
+            score, selected = (
+                np.where(view.unclassified, named.score, score),
+                np.where(view.unclassified, named.selected, selected),
+            )
 
         def reason(index: int) -> str:
-            words = named.reason(index) if named and view.unread[index] else self._reason(view, preferred, index)
+            words = named.reason(index) if named and view.unclassified[index] else self._reason(view, preferred, index)
             return words if own.task == entry.task else f"as for '{own.task}': {words}"
 
         return Scores(score, selected, reason)
 
-    def chances(self, candidates: Candidates, task: int) -> np.ndarray:
-        """For each box, the chance that it is a hit for a trained task."""
+    def probabilities(self, candidates: Candidates, task: int) -> np.ndarray:
+        """For each box, the probability that it is a hit for a trained task."""
         view = self._view(candidates)
         return self._summed(view, self._preferred(view, task))
 
@@ -77,46 +80,51 @@ class Context:
         preference, classes = self._learned.preference, view.scene.objects.classes
         observed = preference.tallies.preferred[task, classes] > 0
         return np.where(
-            observed, preference.chances(view.scene, view.around, task), self._learned.unobserved[task, classes]
+            observed, preference.probabilities(view.scene, view.around, task), self._learned.unobserved[task, classes]
         )
 
     def _summed(self, view: View, preferred: np.ndarray) -> np.ndarray:
-        return np.minimum(np.bincount(view.scene.rows, view.scene.objects.confidence * preferred, len(view.unread)), 1)
+        return np.minimum(
+            np.bincount(view.scene.rows, view.scene.objects.confidence * preferred, len(view.unclassified)), 1
+        )
 
     def _view(self, candidates: Candidates) -> View:
         def compute() -> View:
             scene = self._scene(candidates)
-            unread = np.bincount(scene.rows, minlength=len(candidates)) == 0
-            return View(scene, self._learned.preference.describe(scene), unread)
+            unclassified = np.bincount(scene.rows, minlength=len(candidates)) == 0
+            return View(scene, self._learned.preference.describe(scene), unclassified)
 
         return candidates.shared(self, compute)
 
     def _scene(self, candidates: Candidates) -> Scene:
         learned, classes = self._learned, self._words.classes
-        said = class_numbers(candidates, classes)
+        predicted = class_numbers(candidates, classes)
         usable = {encoder.id: encoder for encoder in self._encoders if encoder.id in candidates.embeddings}
-        if candidates.detected and learned.identity is None:
-            named = [name_logits(candidates, e, classes) for e in usable.values() if (said != NOTHING).any()]
-            return assumed_scene(candidates, said, named)
+        if candidates.detected and learned.rescorer is None:
+            named = [name_logits(candidates, e, classes) for e in usable.values() if (predicted != NOTHING).any()]
+            return assumed_scene(candidates, predicted, named)
         nameless = np.array([not name for name in candidates.class_names])[candidates.classes]
-        known = np.flatnonzero(said != NOTHING)
-        if not candidates.detected and (not nameless.any() or (learned.identity is None and usable)):
-            return scene_of(candidates, known, said[known], np.ones(len(known)))
-        sights = [
-            Sight(name_logits(candidates, usable[name], classes), looks.likeness(candidates.embeddings[name].vectors))
-            for name, looks in zip(self._words.encoders, learned.looks, strict=False)
+        known = np.flatnonzero(predicted != NOTHING)
+        if not candidates.detected and (not nameless.any() or (learned.rescorer is None and usable)):
+            return scene_of(candidates, known, predicted[known], np.ones(len(known)))
+        by_encoder = [
+            Logits(
+                name_logits(candidates, usable[name], classes),
+                prototypes.similarity(candidates.embeddings[name].vectors),
+            )
+            for name, prototypes in zip(self._words.encoders, learned.prototypes, strict=False)
             if name in usable
         ]
-        boxes = Sightings(candidates, said, sights)
-        readings = learned.reader.read(boxes)
-        if candidates.detected and learned.identity:
-            return learned.identity.scene(boxes, readings, learned.reader)
-        guessed = nameless[readings.rows]
-        rows = np.concatenate([known, readings.rows[guessed]])
-        kinds = np.concatenate([said[known], readings.objects.classes[guessed]])
-        chances = np.concatenate([np.ones(len(known)), readings.objects.confidence[guessed]])
+        boxes = Detections(candidates, predicted, by_encoder)
+        hypotheses = learned.calibrator.hypotheses(boxes)
+        if candidates.detected and learned.rescorer:
+            return learned.rescorer.scene(boxes, hypotheses, learned.calibrator)
+        guessed = nameless[hypotheses.rows]
+        rows = np.concatenate([known, hypotheses.rows[guessed]])
+        kinds = np.concatenate([predicted[known], hypotheses.objects.classes[guessed]])
+        probabilities = np.concatenate([np.ones(len(known)), hypotheses.objects.confidence[guessed]])
         order = np.argsort(rows, kind="stable")
-        return scene_of(candidates, rows[order], kinds[order], chances[order])
+        return scene_of(candidates, rows[order], kinds[order], probabilities[order])
 
     def _as_entry(self, task: int) -> TaskEntry:
         """The task as the bank would put it, led by the classes that people preferred."""

@@ -35,9 +35,9 @@ def trained_shares(trained: Sequence[Sequence[TaskEntry]], entry: TaskEntry) -> 
     shares = {place: share for place, known in wordings if (share := served.get(_thing(known.task), 0)) >= SERVES}
     jobs = [(place, known) for place, known in wordings if not _is_name(known.task)]
     if jobs and not _is_name(entry.task):
-        chances = sigmoid(signs([known for _, known in jobs], entry) @ SAME_TASK)
-        if share := float(np.interp(chances.max(), [SURELY_NOT, SURELY], [0, 1])):
-            place = jobs[chances.argmax()][0]
+        probabilities = sigmoid(signs([known for _, known in jobs], entry) @ SAME_TASK)
+        if share := float(np.interp(probabilities.max(), [SURELY_NOT, SURELY], [0, 1])):
+            place = jobs[probabilities.argmax()][0]
             shares[place] = max(share, shares.get(place, 0))
     return shares
 

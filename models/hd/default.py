@@ -11,7 +11,7 @@ from ...domain.boxes import iou
 from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ..candidates import Candidates
-from ..overlaps import outdone
+from ..overlaps import suppressed
 from ..recognition import name_vectors
 from ..scorer import Scores
 from ..training import Weights
@@ -151,7 +151,7 @@ class EnrolledScorer:
         accepted &= chance >= LEAST_CHANCE
         known = accepted.any(1)
         if candidates.detected:
-            beaten = np.stack([outdone(candidates, column) for column in logit.T], axis=1)
+            beaten = np.stack([suppressed(candidates, column) for column in logit.T], axis=1)
             chance, accepted = np.where(beaten, OUTDONE * chance**2, chance), accepted & ~beaten
         return Identity(chance, accepted, known)
 

@@ -21,8 +21,8 @@ class Pair:
     classes: np.ndarray
     """N rows of `names`."""
     names: np.ndarray
-    cues: np.ndarray
-    """N x CUES."""
+    box_features: np.ndarray
+    """N x BOX_FEATURES."""
     priors: np.ndarray
     """N x PRIORS."""
     detected: bool
@@ -33,15 +33,15 @@ class Pair:
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """The arrays of some pairs, stacked. A presence is 0 for a box or phrase, and minus infinity for padding."""
+    """The arrays of some pairs, stacked. A mask is 0 for a box or phrase, and minus infinity for padding."""
 
     boxes: Tensor
-    box_presence: Tensor
+    box_mask: Tensor
     photos: Tensor
     phrases: Tensor
-    phrase_presence: Tensor
+    phrase_mask: Tensor
     names: Tensor
-    cues: Tensor
+    box_features: Tensor
     priors: Tensor
     detected: Tensor
 
@@ -54,7 +54,7 @@ def padded(pairs: Sequence[Pair], device: torch.device) -> Batch:
         stack([pair.phrases for pair in pairs], device),
         stack([np.zeros(len(pair.phrases)) for pair in pairs], device, -np.inf),
         stack([pair.names[pair.classes] for pair in pairs], device),
-        stack([pair.cues for pair in pairs], device),
+        stack([pair.box_features for pair in pairs], device),
         stack([pair.priors for pair in pairs], device),
         torch.tensor([pair.detected for pair in pairs], device=device),
     )

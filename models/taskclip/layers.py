@@ -1,6 +1,6 @@
 """The parts of the network. Tokens are pairs x length x width.
 
-A `presence` is pairs x length, and is added to the attention logits of those tokens: minus infinity for padding.
+A `mask` is pairs x length, and is added to the attention logits of those tokens: minus infinity for padding.
 """
 
 from torch import Tensor, nn
@@ -13,8 +13,8 @@ def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))
 
 
-def silent(inputs: int, outputs: int) -> nn.Linear:
-    """A layer that adds nothing until it has learned to, so a deep aligner starts from the encoder's affinities."""
+def zero_linear(inputs: int, outputs: int) -> nn.Linear:
+    """A zero-initialised layer, so a deep aligner starts from the encoder's affinities."""
     layer = nn.Linear(inputs, outputs)
     nn.init.zeros_(layer.weight)
     nn.init.zeros_(layer.bias)
@@ -42,14 +42,14 @@ class Attention(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.query = nn.Linear(width, width)
         self.key_value = nn.Linear(width, 2 * width)
-        self.out = silent(width, width)
+        self.out = zero_linear(width, width)
 
-    def forward(self, tokens: Tensor, presence: Tensor | None, memory: Tensor | None = None) -> Tensor:
+    def forward(self, tokens: Tensor, mask: Tensor | None, memory: Tensor | None = None) -> Tensor:
         normed = self.norm(tokens)
         keys, values = self.key_value(normed if memory is None else self.norm(memory)).chunk(2, -1)
         by_head = (part.unflatten(-1, (self.heads, -1)).transpose(1, 2) for part in (self.query(normed), keys, values))
-        mask = None if presence is None else presence[:, None, None]
-        found = nn.functional.scaled_dot_product_attention(*by_head, attn_mask=mask)
+        bias = None if mask is None else mask[:, None, None]
+        found = nn.functional.scaled_dot_product_attention(*by_head, attn_mask=bias)
         return tokens + self.out(found.transpose(1, 2).flatten(2))
 
 
@@ -62,12 +62,10 @@ class AlignerLayer(nn.Module):
         self.among_phrases = Attention(width, heads)
         self.across = Attention(width, heads)
         self.feed_forward = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, EXPANSION * width), nn.ReLU(), silent(EXPANSION * width, width)
+            nn.LayerNorm(width), nn.Linear(width, EXPANSION * width), nn.ReLU(), zero_linear(EXPANSION * width, width)
         )
 
-    def forward(
-        self, boxes: Tensor, box_presence: Tensor, phrases: Tensor, phrase_presence: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        boxes = self.among_boxes(boxes, box_presence)
-        phrases = self.across(self.among_phrases(phrases, phrase_presence), box_presence, boxes)
+    def forward(self, boxes: Tensor, box_mask: Tensor, phrases: Tensor, phrase_mask: Tensor) -> tuple[Tensor, Tensor]:
+        boxes = self.among_boxes(boxes, box_mask)
+        phrases = self.across(self.among_phrases(phrases, phrase_mask), box_mask, boxes)
         return boxes, phrases + self.feed_forward(phrases)

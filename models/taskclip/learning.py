@@ -1,4 +1,4 @@
-"""From judged pairs to weights: fit the space, split, descend, and choose each task's threshold."""
+"""From judged pairs to weights: fit the projection, split, train, and choose each task's threshold."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -9,16 +9,16 @@ import torch
 from ...domain.errors import AffordexError
 from ...features.encoders import Encoder
 from ..training import Examples, Progress, Weights
-from .descent import descend
-from .lessons import Lesson, lessons_of
+from .inputs import InputBuilder, Vectors
 from .network import Network, device
 from .phrases import phrases_of
-from .reader import Reader, Vectors
+from .projection import Projection, fit_projection
+from .samples import Sample, samples_of
 from .selection import best_threshold
 from .settings import Settings
-from .space import Space, fit_space
+from .training_loop import run_epochs
 
-SPACE_SAMPLE = 20_000
+PROJECTION_SAMPLE = 20_000
 FEWEST_VALIDATION_IMAGES = 10
 """A loss on fewer would stop training by chance."""
 
@@ -29,38 +29,38 @@ def learn(
     if not any(part.preferred.any() for part in examples):
         raise AffordexError("The labels have no preferred box, so there is nothing to learn.")
     random, vectors = np.random.default_rng(seed), Vectors(encoders)
-    space = _space(examples, vectors, settings)
-    settings.require_heads_divide(space.width)
-    reader = Reader(encoders, vectors, space, settings)
-    lessons = [lesson for part in examples for lesson in lessons_of(part, reader, settings.boxes == "both")]
-    training, validation = split(lessons, settings.validation, random)
+    projection = _projection(examples, vectors, settings)
+    settings.require_heads_divide(projection.width)
+    inputs = InputBuilder(encoders, vectors, projection, settings)
+    samples = [sample for part in examples for sample in samples_of(part, inputs, settings.boxes == "both")]
+    training, validation = split(samples, settings.validation, random)
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        network = Network(space.width, settings).to(device())
-        history = descend(network, training, validation, random, progress)
+        network = Network(projection.width, settings).to(device())
+        history = run_epochs(network, training, validation, random, progress)
     arrays = {f"network.{name}": values.cpu().numpy() for name, values in network.state_dict().items()}
-    arrays |= {f"space.{name}": values for name, values in asdict(space).items()}
-    notes = {"entries": _entries(examples), "thresholds": _thresholds(network, lessons), **asdict(history)}
+    arrays |= {f"space.{name}": values for name, values in asdict(projection).items()}
+    notes = {"entries": _entries(examples), "thresholds": _thresholds(network, samples), **asdict(history)}
     return Weights(arrays, notes)
 
 
-def split(lessons: Sequence[Lesson], share: float, random: np.random.Generator) -> tuple[list[Lesson], list[Lesson]]:
+def split(samples: Sequence[Sample], share: float, random: np.random.Generator) -> tuple[list[Sample], list[Sample]]:
     """Training and validation, by image. All is for training where either side would be too small to tell anything."""
-    images = sorted({lesson.image for lesson in lessons})
+    images = sorted({sample.image for sample in samples})
     held = {images[place] for place in random.permutation(len(images))[: round(share * len(images))]}
-    training = [lesson for lesson in lessons if lesson.image not in held]
-    validation = [lesson for lesson in lessons if lesson.image in held]
-    usable = all(any(lesson.preferred.any() for lesson in side) for side in (training, validation))
-    return (training, validation) if usable and len(held) >= FEWEST_VALIDATION_IMAGES else (list(lessons), [])
+    training = [sample for sample in samples if sample.image not in held]
+    validation = [sample for sample in samples if sample.image in held]
+    usable = all(any(sample.preferred.any() for sample in side) for side in (training, validation))
+    return (training, validation) if usable and len(held) >= FEWEST_VALIDATION_IMAGES else (list(samples), [])
 
 
-def _space(examples: Sequence[Examples], vectors: Vectors, settings: Settings) -> Space:
+def _projection(examples: Sequence[Examples], vectors: Vectors, settings: Settings) -> Projection:
     boxes = [vectors.boxes(part.true) for part in examples if len(part.true)]
     texts = {text for part in examples for entry in part.entries for text in phrases_of(entry, settings)}
     if settings.class_names:
         texts |= {name for part in examples for name in part.true.class_names if name}
-    sample = np.concatenate([part[:: 1 + sum(map(len, boxes)) // SPACE_SAMPLE] for part in boxes])
-    return fit_space(sample, vectors.texts(sorted(texts)), settings.width)
+    sample = np.concatenate([part[:: 1 + sum(map(len, boxes)) // PROJECTION_SAMPLE] for part in boxes])
+    return fit_projection(sample, vectors.texts(sorted(texts)), settings.width)
 
 
 def _entries(examples: Sequence[Examples]) -> list[list[dict]]:
@@ -73,13 +73,13 @@ def _entries(examples: Sequence[Examples]) -> list[list[dict]]:
     return list(by_task.values())
 
 
-def _thresholds(network: Network, lessons: Sequence[Lesson]) -> dict[str, float]:
+def _thresholds(network: Network, samples: Sequence[Sample]) -> dict[str, float]:
     """From training and validation pairs together: on detected boxes, if the network learned from any."""
-    lessons = [lesson for lesson in lessons if lesson.pair.detected] or lessons
+    samples = [sample for sample in samples if sample.pair.detected] or samples
     thresholds = {}
-    for task in sorted({lesson.task for lesson in lessons}):
-        own = [lesson for lesson in lessons if lesson.task == task]
-        scores = network.scores([lesson.pair for lesson in own])
-        if (threshold := best_threshold(scores, np.concatenate([lesson.preferred for lesson in own]))) is not None:
+    for task in sorted({sample.task for sample in samples}):
+        own = [sample for sample in samples if sample.task == task]
+        scores = network.scores([sample.pair for sample in own])
+        if (threshold := best_threshold(scores, np.concatenate([sample.preferred for sample in own]))) is not None:
             thresholds[task] = threshold
     return thresholds

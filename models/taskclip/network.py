@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from .batches import Batch, Pair, padded, similar_sizes
-from .cues import CONFIDENCE, CUES, PRIORS
-from .layers import Adapter, AlignerLayer, Attention, mlp, silent
+from .box_features import BOX_FEATURES, CONFIDENCE, PRIORS
+from .layers import Adapter, AlignerLayer, Attention, mlp, zero_linear
 from .phrases import phrase_slots
 from .settings import Settings
 
@@ -33,29 +33,29 @@ class ScoreFunction(nn.Module):
         inputs = len(SHARPNESS) if settings.phrase_order == "blind" else phrase_slots(settings)
         width = SCORE_WIDTH_PER_HEAD * settings.heads
         self.from_affinity = nn.Linear(inputs, width)
-        # Cues that only detected boxes have keep their zero weights in a model that never saw such a box.
-        self.from_cues = silent(CUES, width) if settings.cues else None
+        # Box features that only detected boxes have keep their zero weights in a model that never saw such a box.
+        self.from_cues = zero_linear(BOX_FEATURES, width) if settings.cues else None
         self.from_priors = nn.Linear(PRIORS, width) if settings.prior else None
         self.encode = nn.Sequential(nn.ReLU(), nn.Linear(width, width))
         self.among_boxes = Attention(width, settings.heads) if settings.score_attention else None
         self.dense = mlp(width, width, 1)
 
-    def forward(self, affinity: Tensor, batch: Batch, box_presence: Tensor) -> Tensor:
+    def forward(self, affinity: Tensor, batch: Batch, box_mask: Tensor) -> Tensor:
         if self.settings.phrase_order == "blind":
             logits = affinity[:, :, None] * affinity.new_tensor(SHARPNESS)[:, None]
-            weights = (logits + batch.phrase_presence[:, None, None]).softmax(-1)
+            weights = (logits + batch.phrase_mask[:, None, None]).softmax(-1)
             affinity = (weights * affinity[:, :, None]).sum(-1)
         else:
             empty_slots = phrase_slots(self.settings) - affinity.shape[-1]
-            affinity = nn.functional.pad(affinity * batch.phrase_presence.exp()[:, None], (0, empty_slots))
+            affinity = nn.functional.pad(affinity * batch.phrase_mask.exp()[:, None], (0, empty_slots))
         hidden = self.from_affinity(affinity)
         if self.from_cues:
-            hidden = hidden + self.from_cues(batch.cues)
+            hidden = hidden + self.from_cues(batch.box_features)
         if self.from_priors:
             hidden = hidden + self.from_priors(batch.priors)
         encoded = self.encode(hidden)
         if self.among_boxes:
-            encoded = self.among_boxes(encoded, box_presence)
+            encoded = self.among_boxes(encoded, box_mask)
         return self.dense(encoded)[..., 0] + math.log(BASE_RATE)
 
 
@@ -70,29 +70,31 @@ class Network(nn.Module):
         self.global_attention = Attention(width, settings.heads) if settings.global_attention else None
         self.aligner = nn.ModuleList(AlignerLayer(width, settings.heads) for _ in range(settings.layers))
         self.score_function = ScoreFunction(settings)
-        self.realness = nn.Sequential(nn.Linear(CUES, 32), nn.ReLU(), silent(32, 1)) if settings.cues else None
+        self.realness = (
+            nn.Sequential(nn.Linear(BOX_FEATURES, 32), nn.ReLU(), zero_linear(32, 1)) if settings.cues else None
+        )
         if self.from_name:
             nn.init.eye_(self.from_name.weight)
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """Two logits for each box, pairs x boxes: that its object suits the task, and that it is a real object."""
         boxes, phrases = self.box_adapter(self.dropout(batch.boxes)), self.text_adapter(batch.phrases)
-        box_presence, real = batch.box_presence, torch.full_like(batch.box_presence, 30)
+        box_mask, real = batch.box_mask, torch.full_like(batch.box_mask, 30)
         if self.from_name:
             boxes = boxes + self.from_name(batch.names)
         if self.realness:
             # Starting from the detector's own confidence, this also serves a model that saw only true boxes.
-            guess = 3 * batch.cues[..., CONFIDENCE] - 2
-            real = torch.where(batch.detected[:, None], guess + self.realness(batch.cues)[..., 0], real)
-            box_presence = box_presence + nn.functional.logsigmoid(real.detach())
+            guess = 3 * batch.box_features[..., CONFIDENCE] - 2
+            real = torch.where(batch.detected[:, None], guess + self.realness(batch.box_features)[..., 0], real)
+            box_mask = box_mask + nn.functional.logsigmoid(real.detach())
         if self.global_attention:
             boxes = self.global_attention(boxes, None, self.dropout(batch.photos[:, None]))
         for layer in self.aligner:
-            boxes, phrases = layer(boxes, box_presence, phrases, batch.phrase_presence)
+            boxes, phrases = layer(boxes, box_mask, phrases, batch.phrase_mask)
         width = boxes.shape[-1]
         boxes, phrases = (nn.functional.layer_norm(tokens, [width]) for tokens in (boxes, phrases))
         affinity = boxes @ phrases.transpose(1, 2) / math.sqrt(width)
-        return self.score_function(affinity, batch, box_presence), real
+        return self.score_function(affinity, batch, box_mask), real
 
     @torch.inference_mode()
     def scores(self, pairs: Sequence[Pair]) -> np.ndarray:

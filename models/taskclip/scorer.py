@@ -14,18 +14,18 @@ from ..candidates import Candidates
 from ..context.wording import trained_shares
 from ..scorer import Scores
 from ..training import Weights
+from .inputs import InputBuilder, Vectors
 from .network import Network, device
-from .reader import Reader, Vectors
+from .projection import Projection
 from .selection import grouped
 from .settings import Settings
-from .space import Space
 
 
 class TaskClip:
     def __init__(self, weights: Weights, encoders: Sequence[Encoder], settings: Settings) -> None:
-        space = Space(**_part(weights, "space."))
-        self._settings, self._reader = settings, Reader(encoders, Vectors(encoders), space, settings)
-        self._network = Network(space.width, settings)
+        projection = Projection(**_part(weights, "space."))
+        self._settings, self._inputs = settings, InputBuilder(encoders, Vectors(encoders), projection, settings)
+        self._network = Network(projection.width, settings)
         self._network.load_state_dict({name: torch.tensor(array) for name, array in _part(weights, "network.").items()})
         self._network.to(device())
         self._thresholds: dict[str, float] = weights.notes["thresholds"]
@@ -54,7 +54,7 @@ class TaskClip:
         return Scores(score, selected, reason)
 
     def _scores(self, candidates: Candidates, entry: TaskEntry) -> np.ndarray:
-        return self._network.scores(self._reader.pairs(candidates, entry, np.flatnonzero(candidates.counts)))
+        return self._network.scores(self._inputs.pairs(candidates, entry, np.flatnonzero(candidates.counts)))
 
     def _recall(self, entry: TaskEntry) -> dict[TaskEntry, float]:
         """The trained tasks that `entry` puts in other words, each with its share. A user's own entry stands."""

@@ -15,7 +15,7 @@ from ...store.catalogue import FeatureSettings, Model, listed, update
 from ...store.tables import Location, Store
 from ..enrolment.rows import derived_weights
 from ..scorers import enrolled_name
-from ..training.weights import keep_weights, training_names
+from ..training.weights import save_weights, training_names
 from .rows import Enrolments, stored_marks
 
 
@@ -47,7 +47,7 @@ def revise(store: Store, name: str, change: Callable[[Model | None], Model | Non
         if before and before.key == model.key:
             return before
         rows = Enrolments.stored(store, model.enrolments)
-        keep_weights(store, model.key, derived_weights(model, rows), training_names(rows.marks))
+        save_weights(store, model.key, derived_weights(model, rows), training_names(rows.marks))
         marked = rows.marks.drop_nulls("tool")
         tools, pairs = tuple(marked["tool"].unique().sort()), marked.n_unique(["tool", "view_id"])
         return replace(model, tasks=tools, pairs=pairs, seconds=time.perf_counter() - started)

@@ -19,14 +19,14 @@ from .rows import PHOTO, Enrolments, enrolment_rows
 
 
 @dataclass(frozen=True)
-class Look:
+class SupportPhoto:
     """All that enrolment needs of one photo, so that its pixels can go."""
 
     photo: pl.DataFrame
     seen: Candidates
     drawn: Candidates
 
-    def taking(self, box: int) -> "Look":
+    def taking(self, box: int) -> "SupportPhoto":
         """With one of the detector's boxes as the drawn one."""
         rows = slice(box, box + 1)
         embedded = {encoder: every[rows] for encoder, every in self.seen.embeddings.items()}
@@ -47,14 +47,14 @@ class Look:
         ]
 
 
-def look_at(photo: Photo, path: Path | None, boxes: np.ndarray | None, recipe: Recipe) -> Look:
+def support_photo(photo: Photo, path: Path | None, boxes: np.ndarray | None, recipe: Recipe) -> SupportPhoto:
     seen = fresh_chunk([photo], recipe).candidates
     row = (photo.image_id, path and path.name, path and str(path), *photo.size)
     described = pl.DataFrame([row], schema=PHOTO, orient="row")
     if boxes is None:
-        return Look(described, seen, seen)
+        return SupportPhoto(described, seen, seen)
     embedded = {encoder.id: encoder.embed([photo], [boxes], recipe.exact) for encoder in recipe.encoders}
-    return Look(described, seen, _drawn(seen, boxes, embedded))
+    return SupportPhoto(described, seen, _drawn(seen, boxes, embedded))
 
 
 def _drawn(seen: Candidates, boxes: np.ndarray, embedded: dict[str, Embeddings]) -> Candidates:

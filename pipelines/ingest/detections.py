@@ -15,11 +15,11 @@ from ...features.labels.coco_classes import COCO_CLASSES
 from ...features.labels.results import read_results
 from ...store import schemas
 from ...store.tables import Store
-from .photo_rows import PhotoEntry
+from .photo_rows import PhotoRow
 from .settings import IMPORTED, NO_DETECTOR
 
 
-def results_for(file: Path, entries: Iterable[PhotoEntry]) -> tuple[pl.DataFrame, int]:
+def results_for(file: Path, entries: Iterable[PhotoRow]) -> tuple[pl.DataFrame, int]:
     """The file's rows with their `photo_id`, and how many rows are about other photos.
 
     An `image_id` is the photo's id in the labels. A photo without one goes by its file name, with or without
@@ -47,9 +47,7 @@ def results_for(file: Path, entries: Iterable[PhotoEntry]) -> tuple[pl.DataFrame
     return known, len(results) - len(known)
 
 
-def imported_proposals(
-    file: Path, detector: str, entries: list[PhotoEntry], classes: Mapping[str, str]
-) -> pl.DataFrame:
+def imported_proposals(file: Path, detector: str, entries: list[PhotoRow], classes: Mapping[str, str]) -> pl.DataFrame:
     """A row of proposals for each photo that has a file. One that the results do not name has no boxes."""
     results, _ = results_for(file, entries)
     if results.select((~pl.col("score").is_between(0, 1)).any()).item():
@@ -69,14 +67,14 @@ def imported_proposals(
     return pl.DataFrame(rows, schema=PROPOSALS, orient="row").with_columns(redone=False)
 
 
-def require_proposals(store: Store, detector: str, entries: Iterable[PhotoEntry]) -> None:
+def require_proposals(store: Store, detector: str, entries: Iterable[PhotoRow]) -> None:
     """Refuses photos that a dataset's `--detections` file did not cover."""
     covered = store.scan(schemas.PROPOSALS).filter(detector=detector).select("image_id").collect()["image_id"]
     if {entry.image_id for entry in entries} - {None, *covered}:
         raise AffordexError(NO_DETECTOR)
 
 
-def _names(entry: PhotoEntry) -> set[str]:
+def _names(entry: PhotoRow) -> set[str]:
     if entry.source_id is not None:
         return {entry.source_id}
     path = PurePosixPath(entry.file_name)

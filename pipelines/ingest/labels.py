@@ -12,7 +12,7 @@ from ...features.labels.tables import Labels
 from ...store.catalogue import Category, LabelSet, listed
 from ...store.schemas import JUDGED, LABELS
 from ...store.tables import Store
-from .photo_rows import Entries
+from .photo_rows import PhotoRows
 
 PAIR = ["task", "photo_id"]
 CONTENT = [*COORDINATES, "class", "preferred", "iscrowd", "area", "source_id"]
@@ -27,7 +27,7 @@ class LabelChange:
     """In the dataset, after the import."""
 
 
-def tie_to_entries(labels: Labels, entries: Entries, ids: Mapping[str, str]) -> Labels:
+def tie_to_photos(labels: Labels, entries: PhotoRows, ids: Mapping[str, str]) -> Labels:
     """Marks the entries that the labels name, and adds `photo_id` to the labels. `ids` has those with a file."""
     names = labels.photos["file_name"].to_list()
     ids = {**entries.take_names([name for name in names if name not in ids]), **ids}

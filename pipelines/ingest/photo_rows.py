@@ -26,7 +26,7 @@ from ...store.tables import Store
 from ..stages import Stages
 
 
-class PhotoEntry(msgspec.Struct, frozen=True, gc=False):
+class PhotoRow(msgspec.Struct, frozen=True, gc=False):
     """A row of the table `photos`."""
 
     dataset: str
@@ -72,7 +72,7 @@ class Suffixes:
         return [name for name in self._by_name.get(path.rpartition("/")[2], ()) if _ends_in(path, name)]
 
 
-class Entries:
+class PhotoRows:
     """A dataset's entries, and the changes to them that are not yet committed."""
 
     def __init__(self, store: Store, dataset: str) -> None:
@@ -162,7 +162,7 @@ class Entries:
         # A photo that moved away keeps the id of its first place, so a new one there needs the next.
         ids = (fingerprint(self.dataset, place, count) for count in itertools.count())
         photo_id = next(photo_id for photo_id in ids if photo_id not in self.by_id)
-        self.by_id[photo_id] = PhotoEntry(self.dataset, photo_id, 0, file_name)
+        self.by_id[photo_id] = PhotoRow(self.dataset, photo_id, 0, file_name)
         self._changed[photo_id] = set()
         return photo_id
 
@@ -175,8 +175,8 @@ class Entries:
         for entry in self.by_id.values():
             paths = entry.path and arrivals.get(entry.image_id or (Path(entry.path).name, entry.size))
             if entry.path and paths and not (located(entry.path).exists() or os.path.lexists(entry.path)):
-                likeness = (_shared_ending(path, entry.path) for path in paths)
-                candidates += [(-shared, path, entry.photo_id) for shared, path in zip(likeness, paths, strict=True)]
+                similarity = (_shared_ending(path, entry.path) for path in paths)
+                candidates += [(-shared, path, entry.photo_id) for shared, path in zip(similarity, paths, strict=True)]
         ids, taken = {}, set()
         for _, path, photo_id in sorted(candidates):
             if path not in ids and photo_id not in taken:
@@ -190,10 +190,10 @@ class Entries:
         return {file.path: waiting[name] for name, file in files_named(list(waiting), new).items()}
 
 
-def _entries(rows: pl.LazyFrame) -> dict[str, PhotoEntry]:
+def _entries(rows: pl.LazyFrame) -> dict[str, PhotoRow]:
     # Python's datetimes are slow to make, and nothing here reads them.
     ordered = rows.select(PHOTOS.schema.names()).drop("added_at", "updated_at").sort("photo_id").collect()
-    return {row[1]: PhotoEntry(*row) for row in ordered.iter_rows()}
+    return {row[1]: PhotoRow(*row) for row in ordered.iter_rows()}
 
 
 def files_named(names: Sequence[str], files: Sequence[PhotoFile]) -> dict[str, PhotoFile]:

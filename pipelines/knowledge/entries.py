@@ -34,12 +34,12 @@ def task_entries(
     if model:
         settled = {task for task, entry in entries.items() if entry.source in (USER, llm_source(model))}
         if new := [task for task in tasks if task not in settled]:
-            keep_entries(store, llm_entries(store, model, new, () if grow_word_bank else word_bank(store)), model.model)
+            save_entries(store, llm_entries(store, model, new, () if grow_word_bank else word_bank(store)), model.model)
             entries = _stored(store, tasks)
     if new := [task for task in tasks if task not in entries]:
         found = bank_entries(new)
         if keep:
-            keep_entries(store, found, lookup_id())
+            save_entries(store, found, lookup_id())
         entries |= {entry.task: entry for entry in found}
     return {task: entries[task] for task in tasks}
 
@@ -60,7 +60,7 @@ def word_bank(store: Store) -> list[str]:
     return written.select(pl.col("attributes").explode().drop_nulls().unique().sort()).collect().to_series().to_list()
 
 
-def keep_entries(store: Store, entries: Sequence[TaskEntry], origin: str, overrule: bool = False) -> None:
+def save_entries(store: Store, entries: Sequence[TaskEntry], origin: str, overrule: bool = False) -> None:
     """Stores each entry as its task's next revision. `origin` says what made them. `overrule` ignores their rank."""
     while entries:
         stored = TASK_ENTRIES.latest(revisions(store, [entry.task for entry in entries]))

@@ -41,8 +41,8 @@ def llm_entries(store: Store, llm: Llm, tasks: Sequence[str], word_bank: Sequenc
 
 
 def _nearest(phrases: Sequence[str], texts: Sequence[str]) -> list[list[str]]:
-    likeness = embed_sentences(texts) @ embed_sentences(phrases).T
-    return np.array(phrases)[np.argsort(-likeness, axis=1, kind="stable")[:, :OFFERED]].tolist()
+    similarity = embed_sentences(texts) @ embed_sentences(phrases).T
+    return np.array(phrases)[np.argsort(-similarity, axis=1, kind="stable")[:, :OFFERED]].tolist()
 
 
 def _looks(names: Sequence[str]) -> list[str]:

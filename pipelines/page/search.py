@@ -52,7 +52,7 @@ class Found:
 
 
 @dataclass(frozen=True)
-class Looked:
+class SearchedUpload:
     """A photo that was brought along, and that the store does not keep."""
 
     photo: ShownPhoto
@@ -76,7 +76,7 @@ def search(gallery: Gallery, text: str, dataset: str | None, model: str | None, 
     return Found(answer.entry.task, objects, answer.photos, [FoundPhoto(*pair) for pair in found.items()])
 
 
-class Looker:
+class UploadSearch:
     """Answers about photos that come as bytes. It looks at each of the latest few once. For one thread at a time."""
 
     def __init__(self, store: Store) -> None:
@@ -84,7 +84,7 @@ class Looker:
         self._finders: dict[str | None, Finder] = {}
         self._frames: OrderedDict[tuple[str, str | None], tuple[Frame, str]] = OrderedDict()
 
-    def look(self, content: bytes, name: str, text: str | None, model: str | None, top: int) -> Looked:
+    def look(self, content: bytes, name: str, text: str | None, model: str | None, top: int) -> SearchedUpload:
         key = (content_id(content), model)
         if key not in self._frames:
             with brought(content, name) as path:
@@ -103,7 +103,7 @@ class Looker:
             entry = finder.knows(text)
             objects = _called_for(self._store, model or enrolled_name(depth=False), entry)
             found = Found(entry.task, objects, 1, [FoundPhoto(photo, results)] if results else [])
-        return Looked(photo, picture, rows_as(Proposal, frame.boxes), found)
+        return SearchedUpload(photo, picture, rows_as(Proposal, frame.boxes), found)
 
 
 @contextlib.contextmanager

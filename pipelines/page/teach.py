@@ -7,7 +7,7 @@ from ...domain.errors import AffordexError
 from ...domain.tasks import task_name
 from ...features.images.photos import identify
 from ...queries.connection import connect, fetch
-from ...store.photo_files import KEPT, keep_photo, kept_photo
+from ...store.photo_files import KEPT, kept_photo, save_photo
 from ...store.tables import Store
 from ..enroll import enroll
 from .gallery import Box, Gallery, ShownPhoto, row_as
@@ -17,7 +17,7 @@ EXAMPLES_SHOWN = 4
 
 
 @dataclass(frozen=True)
-class Lesson:
+class EnrolRequest:
     tool: str
     box: Box
     purposes: Sequence[str] = ()
@@ -43,16 +43,16 @@ class Tool(Taught):
     latest: list[Example]
 
 
-def teach_listed(gallery: Gallery, photo_id: str, lesson: Lesson) -> Taught:
+def teach_listed(gallery: Gallery, photo_id: str, request: EnrolRequest) -> Taught:
     photo = gallery.photo(photo_id)
     content = gallery.file(photo.image_id).read_bytes()
-    return _teach(gallery.store, photo.image_id, photo.file_name, content, photo.dataset, lesson)
+    return _teach(gallery.store, photo.image_id, photo.file_name, content, photo.dataset, request)
 
 
-def teach_brought(store: Store, content: bytes, name: str, lesson: Lesson) -> Taught:
+def teach_brought(store: Store, content: bytes, name: str, request: EnrolRequest) -> Taught:
     with brought(content, name) as path:
         image_id = identify(path)[0]
-    return _teach(store, image_id, name, content, None, lesson)
+    return _teach(store, image_id, name, content, None, request)
 
 
 def taught_tools(gallery: Gallery) -> list[Tool]:
@@ -66,13 +66,15 @@ def taught_tools(gallery: Gallery) -> list[Tool]:
     return [row_as(Tool, row, purposes=tuple(row["purposes"]), latest=examples(row["latest"])) for row in rows]
 
 
-def _teach(store: Store, image_id: str, name: str, content: bytes, dataset: str | None, lesson: Lesson) -> Taught:
-    tool, purposes = task_name(lesson.tool), [task_name(purpose) for purpose in lesson.purposes]
-    was_kept, path = kept_photo(store, image_id), keep_photo(store, image_id, name, content)
-    boxes = [astuple(lesson.box)]
+def _teach(
+    store: Store, image_id: str, name: str, content: bytes, dataset: str | None, request: EnrolRequest
+) -> Taught:
+    tool, purposes = task_name(request.tool), [task_name(purpose) for purpose in request.purposes]
+    was_kept, path = kept_photo(store, image_id), save_photo(store, image_id, name, content)
+    boxes = [astuple(request.box)]
     try:
         done = enroll(
-            [path], tool, purposes=purposes, boxes=boxes, model=lesson.model, store=store.root, dataset=dataset
+            [path], tool, purposes=purposes, boxes=boxes, model=request.model, store=store.root, dataset=dataset
         )
     except AffordexError as error:
         if not was_kept:

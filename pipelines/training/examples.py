@@ -17,22 +17,22 @@ from ..retrieval.candidates import Chunk, image_names, stored_chunks
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingData:
     photos: pl.DataFrame
     """Names the photos of `examples`, in order."""
     examples: Examples
 
-    def where(self, chosen: pl.Series) -> "Material":
-        return Material(self.photos.filter(chosen), self.examples.take(chosen.arg_true().to_numpy()))
+    def where(self, chosen: pl.Series) -> "TrainingData":
+        return TrainingData(self.photos.filter(chosen), self.examples.take(chosen.arg_true().to_numpy()))
 
 
-def training_material(
+def labelled_data(
     store: Store,
     dataset: str,
     settings: FeatureSettings,
     entries: Mapping[str, TaskEntry],
     wordings: tuple[tuple[TaskEntry, ...], ...] = (),
-) -> Iterator[Material]:
+) -> Iterator[TrainingData]:
     """The pairs of these tasks: once for the photos that are built, once for those known by their labels alone."""
     connection = connect(store)
     tasks = pl.DataFrame({"task": list(entries)}, schema={"task": pl.String}).with_row_index("t")
@@ -53,7 +53,7 @@ def training_material(
             image_names(true.photos).to_numpy(),
             wordings,
         )
-        yield Material(true.photos, examples)
+        yield TrainingData(true.photos, examples)
 
 
 def whole_chunk(

@@ -13,7 +13,7 @@ from ...models.training import Examples
 from ...queries.connection import connect, fetch
 from ...store.catalogue import FeatureSettings
 from ...store.tables import Store
-from .examples import Material, whole_chunk
+from .examples import TrainingData, whole_chunk
 
 log = logging.getLogger(__name__)
 
@@ -24,14 +24,14 @@ def marked_tasks(store: Store, dataset: str) -> list[str]:
     return marks.filter("preferred")["task"].unique().sort().to_list()
 
 
-def marked_material(
+def marked_data(
     store: Store,
     dataset: str,
     settings: FeatureSettings,
     entries: Mapping[str, TaskEntry],
     wordings: tuple[tuple[TaskEntry, ...], ...] = (),
-) -> Iterator[Material]:
-    """As `training_material`, for the marks of these tasks. A photo comes once for each of its marked boxes."""
+) -> Iterator[TrainingData]:
+    """As `labelled_data`, for the marks of these tasks. A photo comes once for each of its marked boxes."""
     connection, number = connect(store), {task: place for place, task in enumerate(entries)}
     marks = fetch(connection, "scoring/training_marks", dataset=dataset).filter(pl.col("task").is_in(list(entries)))
     if marks.is_empty():
@@ -49,7 +49,7 @@ def marked_material(
     images = of_boxes["image_id"].to_numpy()
     # Enrolled, each box gets a view of its own. The photo's own view has all of its boxes, and other models share it.
     of_boxes = of_boxes.with_columns(view=pl.col("image_id") + "@" + pl.Series([str(b) for b in true.boxes.tolist()]))
-    yield Material(of_boxes, Examples(tuple(entries.values()), judged, true, preferred, alone, images, wordings))
+    yield TrainingData(of_boxes, Examples(tuple(entries.values()), judged, true, preferred, alone, images, wordings))
 
 
 def _alone(candidates: Candidates, rows: np.ndarray) -> Candidates:

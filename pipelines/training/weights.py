@@ -29,7 +29,7 @@ def stored_weights(store: Store, key: str) -> tuple[Weights, frozenset[str]]:
     return Weights(arrays, notes), frozenset(trained_on)
 
 
-def keep_weights(store: Store, key: str, weights: Weights, trained_on: Sequence[str]) -> None:
+def save_weights(store: Store, key: str, weights: Weights, trained_on: Sequence[str]) -> None:
     notes = np.frombuffer(json.dumps(weights.notes).encode(), np.uint8)
     arrays = {name: np.asarray(array, order="C") for name, array in weights.arrays.items()}
     row = (key, safetensors.numpy.save({**arrays, NOTES: notes}), list(trained_on))

@@ -15,7 +15,7 @@ from ...store.upkeep import unlist
 from ..enrolment.rows import Enrolments, derived_weights
 from ..runs.matches import rematch_runs
 from ..stages import PLAIN, Stages
-from ..training.weights import keep_weights, training_names
+from ..training.weights import save_weights, training_names
 from .verify import DERIVED, Finding, Verdict, row_findings, verify
 
 
@@ -58,7 +58,7 @@ def _mend(store: Store, finding: Finding, accept_loss: bool) -> bool:
                 rows = Enrolments.stored(store, model.enrolments)
             except AffordexError:
                 return False
-            keep_weights(store, model.key, derived_weights(model, rows), training_names(rows.marks))
+            save_weights(store, model.key, derived_weights(model, rows), training_names(rows.marks))
         case _:
             return False
     return True

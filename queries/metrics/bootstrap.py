@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from .greedy import SELECTED_WAY
+from .greedy import SELECTED_SETTING
 
 METRICS = ("ap50", "ap50_selected", "precision", "recall")
 RECALLS = np.linspace(0, 1, 101)
-AT_HALF, AMONG_SELECTED = 0, SELECTED_WAY
+AT_HALF, AMONG_SELECTED = 0, SELECTED_SETTING
 """Bits of `hits` and `ignored`, as in views/metrics.sql."""
 WEIGHTS_AT_ONCE = 2_000_000
 

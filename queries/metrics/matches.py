@@ -32,11 +32,11 @@ def match_rows(predictions: pl.DataFrame, labels: pl.DataFrame, photo_order: pl.
     boxes = boxes.explode([*LISTS, "rank"])
 
     pair, areas = boxes["pair"].to_numpy().astype(np.int64), (boxes["w"] * boxes["h"]).to_numpy()
-    who, whom, overlap = _overlaps(boxes, labels, len(pairs))
+    detection, truth, overlap = _overlaps(boxes, labels, len(pairs))
     preferred, crowds = labels["preferred"].to_numpy(), labels["iscrowd"].to_numpy()
-    close, counted = overlap >= 0.5, (preferred & ~crowds)[whom]
-    edges = close & preferred[whom]
-    overlaps = Overlaps(pair[who[edges]], who[edges], whom[edges], overlap[edges])
+    close, counted = overlap >= 0.5, (preferred & ~crowds)[truth]
+    edges = close & preferred[truth]
+    overlaps = Overlaps(pair[detection[edges]], detection[edges], truth[edges], overlap[edges])
     matched = match(overlaps, areas, boxes["selected"].to_numpy(), labels["area"].to_numpy(), crowds)
 
     # A prediction that took no label is explained by the likest one. Later kinds here overwrite earlier ones.
@@ -45,17 +45,21 @@ def match_rows(predictions: pl.DataFrame, labels: pl.DataFrame, photo_order: pl.
         np.full(len(boxes), -1),
         np.zeros(len(boxes)),
     )
-    took = matched.label[who] == whom
+    took = matched.label[detection] == truth
     by_overlap = np.argsort(overlap, kind="stable")
     for name, kind in (
         ("poor box", counted),
-        ("wrong object", close & ~preferred[whom]),
+        ("wrong object", close & ~preferred[truth]),
         ("duplicate", close & counted),
         ("ignored", took),
         ("hit", took & counted),
     ):
         rows = by_overlap[kind[by_overlap]]
-        outcome[who[rows]], label[who[rows]], best[who[rows]] = OUTCOMES.index(name), whom[rows], overlap[rows]
+        outcome[detection[rows]], label[detection[rows]], best[detection[rows]] = (
+            OUTCOMES.index(name),
+            truth[rows],
+            overlap[rows],
+        )
 
     own = labels.select(pl.col("label_id", "class", "area").gather(pl.Series(label).replace(-1, None)))
     scored = boxes.select(
@@ -91,10 +95,12 @@ def _overlaps(boxes: pl.DataFrame, labels: pl.DataFrame, pairs: int) -> tuple[np
     parts = []
     cuts = np.searchsorted(ends, np.arange(OVERLAPS_AT_ONCE, counts.sum(), OVERLAPS_AT_ONCE))
     for rows in np.split(np.arange(len(boxes)), cuts):
-        who = np.repeat(rows, counts[rows])
-        whom = np.arange(len(who)) + np.repeat(first[rows] - (np.cumsum(counts[rows]) - counts[rows]), counts[rows])
-        overlap = iou(ours.take(who, axis=1).T, theirs.take(whom, axis=1).T, crowds[whom])
+        detection = np.repeat(rows, counts[rows])
+        truth = np.arange(len(detection)) + np.repeat(
+            first[rows] - (np.cumsum(counts[rows]) - counts[rows]), counts[rows]
+        )
+        overlap = iou(ours.take(detection, axis=1).T, theirs.take(truth, axis=1).T, crowds[truth])
         enough = overlap >= POOR_BOX_IOU
-        parts.append((who[enough], whom[enough], overlap[enough]))
-    who, whom, overlap = (np.concatenate(column) for column in zip(*parts, strict=True))
-    return who, whom, overlap
+        parts.append((detection[enough], truth[enough], overlap[enough]))
+    detection, truth, overlap = (np.concatenate(column) for column in zip(*parts, strict=True))
+    return detection, truth, overlap

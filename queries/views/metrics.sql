@@ -1,6 +1,6 @@
 -- COCO's 101-point average precision over any rows of `matches`.
 --
--- `hits` and `ignored` hold one bit for each way of matching: bit 10 * size + step, where size is 0 (all), 1 (small),
+-- `hits` and `ignored` hold one bit for each setting of the matching: bit 10 * size + step, where size is 0 (all), 1 (small),
 -- 2 (medium) or 3 (large) and the IoU threshold is 0.5 + 0.05 * step. Bit 40 is 0.5 among the selected boxes alone.
 
 create macro steps.size_index(size) as coalesce(

@@ -15,7 +15,7 @@ from affordex.features.labels.wordings import read_wordings
 from affordex.features.language.bank import bank
 from affordex.pipelines.build import build
 from affordex.pipelines.find import find
-from affordex.pipelines.knowledge.entries import keep_entries
+from affordex.pipelines.knowledge.entries import save_entries
 from affordex.pipelines.score import score
 from affordex.pipelines.tasks import reword_tasks, show_task
 from affordex.store.tables import Store
@@ -74,7 +74,7 @@ def test_a_build_stores_the_entry_and_its_replies_and_never_asks_again(tmp_path,
 
 def test_find_has_a_new_task_choose_from_the_word_bank_and_score_reuses_it(coco_tasks, rows, monkeypatch):
     looks = tuple(dict.fromkeys(look.lower() for item in bank() for look in item.looks))[:30]
-    keep_entries(Store.at(coco_tasks), [TaskEntry("earlier", ("cup",), (1.0,), looks, "llm:earlier")], "earlier")
+    save_entries(Store.at(coco_tasks), [TaskEntry("earlier", ("cup",), (1.0,), looks, "llm:earlier")], "earlier")
     monkeypatch.setenv("AFFORDEX_LLM", "smollm2")
     entry = find("water a plant", store=coco_tasks).entry
     assert len(set(entry.attributes) & set(looks)) == 20

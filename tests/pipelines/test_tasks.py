@@ -4,7 +4,7 @@ import pytest
 from affordex.domain.errors import AffordexError, UsageError
 from affordex.domain.tasks import TaskEntry
 from affordex.pipelines.find import find
-from affordex.pipelines.knowledge.entries import keep_entries
+from affordex.pipelines.knowledge.entries import save_entries
 from affordex.pipelines.score import score
 from affordex.pipelines.tasks import reset_task, set_task, show_task, task_history, undo_task
 from affordex.store.tables import Store
@@ -15,7 +15,7 @@ FROM_LLM = TaskEntry(TASK, ("key", "pen"), (1.0, 0.5), ("thin tip", "metal"), "l
 
 @pytest.fixture
 def store(tmp_path):
-    keep_entries(Store.at(tmp_path / "store"), [FROM_LLM], "some")
+    save_entries(Store.at(tmp_path / "store"), [FROM_LLM], "some")
     return tmp_path / "store"
 
 
@@ -59,7 +59,7 @@ def test_a_reset_goes_back_to_the_llm_or_to_the_bank(store, tmp_path):
 
 def test_a_late_entry_from_an_llm_leaves_the_users_own(store):
     own = set_task(TASK, store=store, objects=["saw"])
-    keep_entries(Store.at(store), [FROM_LLM], "another")
+    save_entries(Store.at(store), [FROM_LLM], "another")
     assert show_task(TASK, store=store) == own
 
 

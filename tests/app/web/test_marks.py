@@ -8,7 +8,7 @@ from affordex.pipelines.evaluate import evaluate
 from affordex.pipelines.knowledge.entries import task_entries
 from affordex.pipelines.score import score
 from affordex.pipelines.train import train
-from affordex.pipelines.training.marks import marked_material
+from affordex.pipelines.training.marks import marked_data
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.tables import Store
 
@@ -59,8 +59,8 @@ def test_training_sees_the_marked_boxes_and_no_other(mark, store):
     mark("cat", "right", "catch a mouse")
     source = Store.open(store)
     entries = task_entries(source, [TASK, "catch a mouse"], keep=False)
-    (material,) = marked_material(source, "default", listed(source, Dataset)["default"].features, entries)
-    examples = material.examples
+    (data,) = marked_data(source, "default", listed(source, Dataset)["default"].features, entries)
+    examples = data.examples
     for boxes in (examples.true, examples.detected):
         assert np.allclose(boxes.boxes, [[box.x, box.y, box.w, box.h] for box in (cat, cup)])
     assert examples.judged.tolist() == [[True, True], [True, False]]

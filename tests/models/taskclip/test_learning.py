@@ -48,11 +48,11 @@ def test_training_on_noise_stops_early_and_reports_progress_to_the_end(fit, worl
 
 
 def test_validation_takes_whole_images_and_none_from_a_small_set():
-    lessons = [SimpleNamespace(image=str(number % 100), preferred=np.array([True])) for number in range(300)]
-    training, validation = split(lessons, 0.2, np.random.default_rng(0))
+    samples = [SimpleNamespace(image=str(number % 100), preferred=np.array([True])) for number in range(300)]
+    training, validation = split(samples, 0.2, np.random.default_rng(0))
     assert (len(training), len(validation)) == (240, 60)
-    assert not {lesson.image for lesson in training} & {lesson.image for lesson in validation}
-    assert split(lessons[:20], 0.2, np.random.default_rng(0)) == (lessons[:20], [])
+    assert not {sample.image for sample in training} & {sample.image for sample in validation}
+    assert split(samples[:20], 0.2, np.random.default_rng(0)) == (samples[:20], [])
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from affordex.models.candidates import Candidates
-from affordex.models.taskclip.lessons import labels_found
+from affordex.models.taskclip.samples import labels_found
 from affordex.models.taskclip.selection import best_threshold, grouped
 
 

@@ -12,13 +12,13 @@ from affordex.pipelines.retrieval.index import index_folder
 from affordex.pipelines.score import score
 from affordex.pipelines.sql import sql
 from affordex.pipelines.stages import Stages
-from affordex.pipelines.training.weights import keep_weights, weights_key
+from affordex.pipelines.training.weights import save_weights, weights_key
 from affordex.pipelines.upkeep.compact import compact
 from affordex.pipelines.upkeep.forget import forget
 from affordex.pipelines.upkeep.verify import verify
 from affordex.store import forgetting
 from affordex.store.marks import Mark, keep_mark
-from affordex.store.photo_files import keep_photo, thumbnail_path, write_whole
+from affordex.store.photo_files import save_photo, thumbnail_path, write_whole
 from affordex.store.schemas import EMBEDDINGS, PHOTOS
 from affordex.store.tables import Store
 from kills_contents import contents, differing
@@ -75,7 +75,7 @@ def test_a_photo_leaves_the_disk_after_the_grace_period_with_its_pictures_and_le
     image_id, other = file_id(photo), thumbnail_path(opened, file_id(world / "shed/2.png"), 64)
     for file in (thumbnail_path(opened, image_id, 64), other, index_folder(opened, "shed") / image_id):
         write_whole(file, b"")
-    keep_photo(opened, image_id, "0.png", photo.read_bytes())
+    save_photo(opened, image_id, "0.png", photo.read_bytes())
     [(photo_id,)] = rows(store, "select photo_id from photos where file_name = '0.png'")
     keep_mark(opened, Mark("shed", "red", photo_id, image_id, 1, 0, 0, 9, 9, "wrong"))
     then = now()
@@ -110,7 +110,7 @@ def test_a_run_keeps_the_predictions_that_another_name_shares(store, rows):
 
 def test_a_model_goes_with_its_enrolments_and_earlier_weights_and_those_of_its_folds(store, rows):
     [(key,)] = rows(store, "select model_key from models")
-    keep_weights(Store.open(store), weights_key(key, 0), Weights({}, {}), [])
+    save_weights(Store.open(store), weights_key(key, 0), Weights({}, {}), [])
     forget("model", "tools", store=store)
     assert [len(pl.read_delta(str(store / name))) for name in ("weights", "enrolments", "enrolled_boxes")] == [0, 0, 0]
 

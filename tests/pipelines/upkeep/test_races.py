@@ -1,6 +1,6 @@
 import kills
 import races
-from affordex.pipelines.ingest.photo_rows import Entries
+from affordex.pipelines.ingest.photo_rows import PhotoRows
 from affordex.pipelines.score import score
 from affordex.pipelines.stages import Stages
 from affordex.store.tables import Store
@@ -17,13 +17,13 @@ def test_four_writers_and_a_compaction_lose_and_double_nothing(tmp_path):
 
 
 def test_two_builds_that_change_one_entry_keep_both_changes(store):
-    first, second = (Entries(Store.open(store), "shed") for _ in range(2))
+    first, second = (PhotoRows(Store.open(store), "shed") for _ in range(2))
     photo_id = min(first.by_id)
     first.change(photo_id, path="/moved.png")
     second.change(photo_id, source_id="seven")
     first.commit()
     second.commit()
-    entry = Entries(Store.open(store), "shed").by_id[photo_id]
+    entry = PhotoRows(Store.open(store), "shed").by_id[photo_id]
     assert (entry.path, entry.source_id) == ("/moved.png", "seven")
 
 

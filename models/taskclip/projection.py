@@ -1,4 +1,4 @@
-"""The frozen map from an encoder's vectors to the network's tokens."""
+"""The frozen PCA projection from an encoder's vectors to the network's tokens."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ FLOOR = 1e-12
 
 
 @dataclass(frozen=True)
-class Space:
+class Projection:
     """Crops and texts share one basis, so their products keep their meaning."""
 
     image_mean: np.ndarray
@@ -27,11 +27,11 @@ class Space:
         return _unit_variance((vectors - self.text_mean) @ self.basis)
 
 
-def fit_space(images: np.ndarray, texts: np.ndarray, width: int) -> Space:
+def fit_projection(images: np.ndarray, texts: np.ndarray, width: int) -> Projection:
     """The principal axes of both sides, each centred and counted equally. Width 0 leaves the vectors as they are."""
     size = images.shape[1]
     if not width:
-        return Space(np.zeros(size, np.float32), np.zeros(size, np.float32), np.eye(size, dtype=np.float32))
+        return Projection(np.zeros(size, np.float32), np.zeros(size, np.float32), np.eye(size, dtype=np.float32))
     # The mean of a handful of texts is mostly those texts, so it is shrunk.
     image_mean, text_mean = images.mean(0), texts.sum(0) / (len(texts) + 1)
     scatters = [centred.T @ centred for centred in (images - image_mean, texts - text_mean)]
@@ -39,7 +39,7 @@ def fit_space(images: np.ndarray, texts: np.ndarray, width: int) -> Space:
     basis = np.zeros((size, width), np.float32)
     # Half-way whitening: the first few axes would otherwise drown what tells similar objects apart.
     basis[:, :size] = (axes / (variances.clip(0) + variances.mean()) ** 0.25)[:, ::-1][:, :width]
-    return Space(image_mean, text_mean, basis)
+    return Projection(image_mean, text_mean, basis)
 
 
 def _unit_variance(tokens: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A reading is a box taken as an object of one class. This is the evidence for and against readings."""
+"""Features of class hypotheses. A hypothesis is a box taken as an object of one class."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,21 +9,21 @@ from ...features.encoders import Encoder
 from ...features.runtime.texts import embed_once
 from ..candidates import Candidates
 from .layout import Neighbours, group_sums, neighbours, numbered, shapes
-from .looks import NOTHING
 from .network import logit
+from .prototypes import NOTHING
 from .scene import AREA, ASPECT, Scene, unusual
 
 OVERLAPS = (0.2, 0.4, 0.6, 0.8)
 
 
 @dataclass(frozen=True)
-class Sight:
+class Logits:
     """What one encoder makes of N boxes."""
 
     named: np.ndarray
     """N x C logits for the names of the classes."""
-    likeness: np.ndarray
-    """N x (2C + 1), from `Looks`."""
+    similarity: np.ndarray
+    """N x (2C + 1), from `Prototypes`."""
 
 
 def class_numbers(candidates: Candidates, classes: Sequence[str]) -> np.ndarray:
@@ -43,30 +43,30 @@ def log_softmax(logits: np.ndarray) -> np.ndarray:
 
 
 def class_evidence(
-    candidates: Candidates, confusion: np.ndarray, usual: np.ndarray, sights: Sequence[Sight]
+    candidates: Candidates, confusion: np.ndarray, usual: np.ndarray, by_encoder: Sequence[Logits]
 ) -> np.ndarray:
-    """K x N x C: the kinds of evidence for each class. `confusion` is N x C, given what the detector said."""
+    """K x N x C: the kinds of evidence for each class. `confusion` is N x C, given the predicted class."""
     count, shape, sure = len(usual), shapes(candidates), candidates.confidence[:, None]
     fit = -np.log(usual[:, 1]).sum(1) - sum(
         np.minimum(((shape[:, column, None] - usual[:, 0, axis]) / usual[:, 1, axis]) ** 2, 16) / 2
         for axis, column in enumerate((AREA, ASPECT))
     )
     kinds = [np.log(confusion), np.log(confusion) * sure**2, fit]
-    for sight in sights:
-        kinds += [log_softmax(sight.named), 20 * sight.likeness[:, :count]]
+    for encoded in by_encoder:
+        kinds += [log_softmax(encoded.named), 20 * encoded.similarity[:, :count]]
     return np.stack(kinds, dtype=np.float32)
 
 
-def reading_inputs(
-    candidates: Candidates, said: np.ndarray, readings: Scene, usual: np.ndarray, sights: Sequence[Sight]
+def hypothesis_inputs(
+    candidates: Candidates, predicted: np.ndarray, hypotheses: Scene, usual: np.ndarray, by_encoder: Sequence[Logits]
 ) -> np.ndarray:
-    """One row a reading. Its `confidence` is the class's chance if the box holds an object at all.
+    """One row a hypothesis. Its `confidence` is the class's probability if the box holds an object at all.
 
-    `said` is the detector's class of each candidate, or NOTHING.
+    `predicted` is the detector's class of each candidate, or NOTHING.
     """
-    rows, classes, given = readings.rows, readings.objects.classes, readings.objects.confidence
-    confidence, shape, count = candidates.confidence[rows], shapes(readings.objects), len(usual)
-    strength, of_class = confidence**2 * given, numbered(readings.objects.photo, classes)
+    rows, classes, given = hypotheses.rows, hypotheses.objects.classes, hypotheses.objects.confidence
+    confidence, shape, count = candidates.confidence[rows], shapes(hypotheses.objects), len(usual)
+    strength, of_class = confidence**2 * given, numbered(hypotheses.objects.photo, classes)
     best = np.zeros(of_class.max() + 1, np.float32)
     np.maximum.at(best, of_class, strength)
     columns = [
@@ -74,9 +74,9 @@ def reading_inputs(
         given,
         logit(confidence),
         confidence,
-        np.log(confidence / np.maximum(readings.objects.photo_max(confidence), 1e-6) + 1e-4),
-        said[rows] == classes,
-        np.log1p(candidates.counts[readings.objects.photo]),
+        np.log(confidence / np.maximum(hypotheses.objects.photo_max(confidence), 1e-6) + 1e-4),
+        predicted[rows] == classes,
+        np.log1p(candidates.counts[hypotheses.objects.photo]),
         np.log1p(group_sums(of_class, strength) - strength),
         np.log1p(group_sums(of_class, given) - given),
         logit(best[of_class]),
@@ -85,23 +85,29 @@ def reading_inputs(
         np.abs(unusual(shape, classes, usual)),
     ]
     seen = np.zeros(len(rows), np.float32)
-    for sight in sights:
-        alike = sight.likeness[rows, classes]
-        named = log_softmax(sight.named)[rows, classes]
-        columns += [named, np.exp(named), sight.named[rows, classes], alike, sight.likeness[rows, count + classes]]
-        columns += [alike - sight.likeness[:, :count].max(1)[rows], sight.likeness[rows, -1]]
+    for encoded in by_encoder:
+        alike = encoded.similarity[rows, classes]
+        named = log_softmax(encoded.named)[rows, classes]
+        columns += [
+            named,
+            np.exp(named),
+            encoded.named[rows, classes],
+            alike,
+            encoded.similarity[rows, count + classes],
+        ]
+        columns += [alike - encoded.similarity[:, :count].max(1)[rows], encoded.similarity[rows, -1]]
         seen += alike
-    blocks = neighbours(readings.objects, readings.objects, touching=True)
-    overlaps = [_overlaps(readings, confidence, strength, seen, pairs) for pairs in blocks]
+    blocks = neighbours(hypotheses.objects, hypotheses.objects, touching=True)
+    overlaps = [_overlaps(hypotheses, confidence, strength, seen, pairs) for pairs in blocks]
     return np.column_stack([*columns, np.concatenate(overlaps)]).astype(np.float32)
 
 
 def _overlaps(
-    readings: Scene, confidence: np.ndarray, strength: np.ndarray, seen: np.ndarray, pairs: Neighbours
+    hypotheses: Scene, confidence: np.ndarray, strength: np.ndarray, seen: np.ndarray, pairs: Neighbours
 ) -> np.ndarray:
-    """Boxes that agree vouch for each other. One that holds several sure ones, or lies in one, is a group or a part."""
-    classes, given = readings.objects.classes, readings.objects.confidence
-    pairs = pairs.where(readings.rows[pairs.own] != readings.rows[pairs.other])
+    """Overlaps with other hypotheses. A box that holds several confident ones, or lies in one, is a group or a part."""
+    classes, given = hypotheses.objects.classes, hypotheses.objects.confidence
+    pairs = pairs.where(hypotheses.rows[pairs.own] != hypotheses.rows[pairs.other])
     alike = classes[pairs.own] == classes[pairs.other]
     peers, others = pairs.where(alike), pairs.where(~alike)
     weight, rival = strength[peers.other], strength[others.other]
@@ -124,32 +130,32 @@ def _overlaps(
     return np.column_stack(columns)
 
 
-def repeat_inputs(readings: Scene) -> np.ndarray:
-    """One row a reading, whose `confidence` is its chance of being right: do likelier boxes show the same object?
+def repeat_inputs(hypotheses: Scene) -> np.ndarray:
+    """One row a hypothesis, whose `confidence` is its probability: do likelier boxes show the same object?
 
     The first column is its IoU with the nearest likelier box of its class.
     """
-    objects = readings.objects
-    chance, box_chance = objects.confidence, group_sums(readings.rows, objects.confidence)
-    share, blocks = chance / np.maximum(box_chance, 1e-9), []
+    objects = hypotheses.objects
+    probability, box_probability = objects.confidence, group_sums(hypotheses.rows, objects.confidence)
+    share, blocks = probability / np.maximum(box_probability, 1e-9), []
     for pairs in neighbours(objects, objects, touching=True):
-        pairs = pairs.where(ahead(readings, box_chance, pairs.other, pairs.own))
+        pairs = pairs.where(ahead(hypotheses, box_probability, pairs.other, pairs.own))
         alike = objects.classes[pairs.own] == objects.classes[pairs.other]
         peers = pairs.where(alike)
-        weight = chance[peers.other]
+        weight = probability[peers.other]
         columns = [
             peers.max(peers.iou * np.sqrt(share[peers.other])),
             *(peers.sum(weight * (peers.iou > overlap)) for overlap in OVERLAPS),
             *(peers.max(weight * part) for part in (peers.iou, peers.inside, peers.holds)),
             peers.max(peers.iou),
             pairs.max(pairs.iou),
-            pairs.max(pairs.iou * box_chance[pairs.other]),
+            pairs.max(pairs.iou * box_probability[pairs.other]),
         ]
         blocks.append(np.column_stack(columns))
-    return np.column_stack([np.concatenate(blocks), logit(box_chance), logit(chance)]).astype(np.float32)
+    return np.column_stack([np.concatenate(blocks), logit(box_probability), logit(probability)]).astype(np.float32)
 
 
-def ahead(readings: Scene, box_chance: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Whether the box of each `first` reading is likelier than that of `second`. Ties go to the earlier box."""
-    tied = (box_chance[first] == box_chance[second]) & (readings.rows[first] < readings.rows[second])
-    return (box_chance[first] > box_chance[second]) | tied
+def ahead(hypotheses: Scene, box_probability: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Whether the box of each `first` hypothesis is likelier than that of `second`. Ties go to the earlier box."""
+    tied = (box_probability[first] == box_probability[second]) & (hypotheses.rows[first] < hypotheses.rows[second])
+    return (box_probability[first] > box_probability[second]) | tied

@@ -11,9 +11,12 @@ import numpy as np
 
 from ...domain.tasks import TaskEntry
 from ..training import Weights
-from .identity import Identity, Reader
-from .looks import Looks
 from .preference import Preference
+from .prototypes import Prototypes
+from .rescorer import Calibrator, Rescorer
+
+STORED_AS = {"calibrator": "reader", "prototypes": "looks", "rescorer": "identity"}
+"""The keys under which the fields of `Learned` are stored, where they differ."""
 
 
 @dataclass(frozen=True)
@@ -23,17 +26,17 @@ class Words:
     tasks: tuple[tuple[TaskEntry, ...], ...]
     """Each task, and then the other words that the user gave for it."""
     encoders: tuple[str, ...]
-    """The id that belongs to each of the `looks`."""
+    """The id that belongs to each of the `prototypes`."""
 
 
 @dataclass(frozen=True)
 class Learned:
     preference: Preference
     unobserved: np.ndarray
-    """T x C: the chance for a class that was never preferred for the task."""
-    reader: Reader
-    looks: tuple[Looks, ...]
-    identity: Identity | None
+    """T x C: the probability for a class that was never preferred for the task."""
+    calibrator: Calibrator
+    prototypes: tuple[Prototypes, ...]
+    rescorer: Rescorer | None
     """None without photos to learn from."""
     thresholds: np.ndarray
     """For labelled boxes, and for detected ones."""
@@ -47,12 +50,16 @@ def from_weights(weights: Weights) -> tuple[Words, Learned]:
     return msgspec.convert(weights.notes, Words), _rebuilt(Learned, "", weights.arrays)
 
 
+def _key(path: str, name: str | int) -> str:
+    return f"{path}/{name if path else STORED_AS.get(str(name), name)}"
+
+
 def _arrays(value: Any, path: str) -> Iterator[tuple[str, np.ndarray]]:
     if isinstance(value, np.ndarray):
         yield path, value
     elif value is not None:
         for name, part in enumerate(value) if isinstance(value, tuple) else vars(value).items():
-            yield from _arrays(part, f"{path}/{name}")
+            yield from _arrays(part, _key(path, name))
 
 
 def _rebuilt(kind: Any, path: str, arrays: Mapping[str, np.ndarray]) -> Any:
@@ -60,7 +67,7 @@ def _rebuilt(kind: Any, path: str, arrays: Mapping[str, np.ndarray]) -> Any:
         return arrays[path]
     if dataclasses.is_dataclass(kind):
         parts = typing.get_type_hints(kind).items()
-        return typing.cast(Any, kind)(*(_rebuilt(part, f"{path}/{name}", arrays) for name, part in parts))
+        return typing.cast(Any, kind)(*(_rebuilt(part, _key(path, name), arrays) for name, part in parts))
     inner = typing.get_args(kind)[0]
     children = {name.removeprefix(f"{path}/").partition("/")[0] for name in arrays if name.startswith(f"{path}/")}
     if typing.get_origin(kind) is tuple:

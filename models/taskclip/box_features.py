@@ -5,14 +5,14 @@ import numpy as np
 from ...domain.boxes import iou
 from ..candidates import Candidates
 
-CUES = 10
+BOX_FEATURES = 10
 CONFIDENCE = 0
-"""The cue that is half the logit of the detector's confidence, and 0 for a labelled box."""
+"""The feature that is half the logit of the detector's confidence, and 0 for a labelled box."""
 PRIORS = 3
 
 
-def box_cues(candidates: Candidates) -> np.ndarray:
-    """N x CUES: confidence, size, shape, place, and the box's standing among the others in its photo."""
+def box_features(candidates: Candidates) -> np.ndarray:
+    """N x BOX_FEATURES: confidence, size, shape, place, and the box's standing among the others in its photo."""
     sizes = candidates.sizes[candidates.photo]
     extent = np.maximum(candidates.boxes[:, 2:] / sizes, 1e-3)
     centre = (candidates.boxes[:, :2] + candidates.boxes[:, 2:] / 2) / sizes - 0.5
@@ -34,7 +34,7 @@ def box_cues(candidates: Candidates) -> np.ndarray:
     return np.column_stack([*own, rivals]).astype(np.float32)
 
 
-def prior_cues(candidates: Candidates, score: np.ndarray) -> np.ndarray:
+def prior_features(candidates: Candidates, score: np.ndarray) -> np.ndarray:
     """N x PRIORS: another scorer's score, its logarithm, and how far that lies under the photo's best."""
     log = np.log(score + 1e-4) / 3
     return np.column_stack([3 * score, log + 2, log - candidates.photo_max(log) + 1]).astype(np.float32)

@@ -8,13 +8,13 @@ from ...domain.boxes import iou
 from ..candidates import Candidates
 from ..training import Examples
 from .batches import Pair
-from .reader import Reader
+from .inputs import InputBuilder
 
 SAME_OBJECT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class Sample:
     task: str
     image: str
     wordings: tuple[Pair, ...]
@@ -28,25 +28,25 @@ class Lesson:
         return self.wordings[0]
 
 
-def lessons_of(examples: Examples, reader: Reader, with_detected: bool) -> list[Lesson]:
+def samples_of(examples: Examples, inputs: InputBuilder, with_detected: bool) -> list[Sample]:
     """One for each judged pair's true boxes and, if asked, one for its detected boxes."""
     sources = [(examples.true, np.arange(len(examples.true)))]
     if with_detected and examples.detected is not None and len(examples.detected):
         sources.append((examples.detected, labels_found(examples.detected, examples.true)))
-    lessons = []
+    samples = []
     for candidates, label in sources:
         for number, entry in enumerate(examples.entries):
             photos = np.flatnonzero(examples.judged[number] & (candidates.counts > 0))
             if not len(photos):
                 continue
             entries = (entry, *(examples.wordings[number] if examples.wordings else ()))
-            asked = zip(*(reader.pairs(candidates, words, photos) for words in entries), strict=True)
+            asked = zip(*(inputs.pairs(candidates, words, photos) for words in entries), strict=True)
             # A box without a label has the index -1, and so takes the appended value.
             preferred = np.append(examples.preferred[number], False)
             for photo, pairs in zip(photos, asked, strict=True):
                 own = label[candidates.starts[photo] :][: candidates.counts[photo]]
-                lessons.append(Lesson(entry.task, str(examples.images[photo]), pairs, preferred[own], own >= 0))
-    return lessons
+                samples.append(Sample(entry.task, str(examples.images[photo]), pairs, preferred[own], own >= 0))
+    return samples
 
 
 def labels_found(detected: Candidates, true: Candidates) -> np.ndarray:

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from ...domain.errors import AffordexError
 from ..training import Progress
 from .batches import Pair, padded, similar_sizes, stack
-from .lessons import Lesson
 from .network import SCORING_BATCH, Network, device
+from .samples import Sample
 from .settings import Settings
 
 WARM_UP = 0.05
@@ -28,15 +28,15 @@ class History:
     kept_epoch: int
 
 
-def descend(
+def run_epochs(
     network: Network,
-    training: Sequence[Lesson],
-    validation: Sequence[Lesson],
+    training: Sequence[Sample],
+    validation: Sequence[Sample],
     random: np.random.Generator,
     progress: Progress,
 ) -> History:
     """Trains in place. With early stopping, the network ends as it was after its best epoch."""
-    settings, pairs = network.settings, [lesson.pair for lesson in training]
+    settings, pairs = network.settings, [sample.pair for sample in training]
     optimiser = torch.optim.AdamW(
         network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
     )
@@ -50,10 +50,10 @@ def descend(
         network.train()
         total = 0.0
         for places in similar_sizes(pairs, settings.batch, random):
-            lessons = [training[place] for place in places]
-            loss = _loss(network, lessons, [_varied(lesson, settings, random) for lesson in lessons])
+            samples = [training[place] for place in places]
+            loss = _loss(network, samples, [_varied(sample, settings, random) for sample in samples])
             optimiser.zero_grad()
-            (loss / len(lessons)).backward()
+            (loss / len(samples)).backward()
             nn.utils.clip_grad_norm_(network.parameters(), LARGEST_GRADIENT, foreach=True)
             optimiser.step()
             schedule.step()
@@ -75,33 +75,33 @@ def descend(
     return History(losses, checks, kept)
 
 
-def _varied(lesson: Lesson, settings: Settings, random: np.random.Generator) -> Pair:
-    """One of the lesson's wordings, with some phrases dropped so that the network leans on none."""
-    pair = lesson.wordings[random.integers(len(lesson.wordings))]
+def _varied(sample: Sample, settings: Settings, random: np.random.Generator) -> Pair:
+    """One of the sample's wordings, with some phrases dropped so that the network leans on none."""
+    pair = sample.wordings[random.integers(len(sample.wordings))]
     count = len(pair.phrases)
     kept = random.permutation(count)[: math.ceil(count * (1 - settings.phrase_dropout))]
     # Where phrases count by position, dropping some would move the others.
     return pair if settings.phrase_order == "fixed" else replace(pair, phrases=pair.phrases[kept])
 
 
-def _loss(network: Network, lessons: Sequence[Lesson], pairs: Sequence[Pair]) -> Tensor:
+def _loss(network: Network, samples: Sequence[Sample], pairs: Sequence[Pair]) -> Tensor:
     """The sum over pairs: of each one's mean squared error, or of its boxes' cross-entropy."""
     batch = padded(pairs, device())
     suits, real = network(batch)
-    present, preferred = batch.box_presence.exp(), stack([lesson.preferred for lesson in lessons], device())
+    present, preferred = batch.box_mask.exp(), stack([sample.preferred for sample in samples], device())
     if network.settings.loss == "mse":
         return (((suits.sigmoid() * real.sigmoid() - preferred) ** 2 * present).sum(1) / present.sum(1)).sum()
     entropy = nn.functional.binary_cross_entropy_with_logits
     if not network.realness:
         return entropy(suits, preferred, present, reduction="sum")
     # The two logits are a chain: only a box that is a real object says anything about what suits.
-    is_real = stack([lesson.real for lesson in lessons], device())
+    is_real = stack([sample.real for sample in samples], device())
     return entropy(suits, preferred, is_real, reduction="sum") + entropy(real, is_real, present, reduction="sum") / 10
 
 
 @torch.inference_mode()
-def _validation_loss(network: Network, lessons: Sequence[Lesson]) -> float:
+def _validation_loss(network: Network, samples: Sequence[Sample]) -> float:
     network.eval()
-    batches = similar_sizes([lesson.pair for lesson in lessons], SCORING_BATCH)
-    parts = ([lessons[place] for place in places] for places in batches)
-    return sum(_loss(network, part, [lesson.pair for lesson in part]).item() for part in parts) / len(lessons)
+    batches = similar_sizes([sample.pair for sample in samples], SCORING_BATCH)
+    parts = ([samples[place] for place in places] for places in batches)
+    return sum(_loss(network, part, [sample.pair for sample in part]).item() for part in parts) / len(samples)

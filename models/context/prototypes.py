@@ -14,21 +14,21 @@ NOTHING = -1
 
 
 @dataclass(frozen=True)
-class Looks:
+class Prototypes:
     centre: np.ndarray
     whitening: np.ndarray
     prototypes: np.ndarray
     """(2C + 1) x D: each class, the false boxes that are taken for it, and right boxes against false ones."""
 
-    def likeness(self, vectors: np.ndarray) -> np.ndarray:
+    def similarity(self, vectors: np.ndarray) -> np.ndarray:
         """N x (2C + 1)."""
         return _whitened(vectors, self.centre, self.whitening) @ self.prototypes.T
 
 
-def fit_looks(
+def fit_prototypes(
     vectors: np.ndarray, classes: np.ndarray, taken_for: np.ndarray, images: np.ndarray, count: int
-) -> tuple[Looks, np.ndarray]:
-    """Also gives each row's likeness by prototypes that its image has no part in, for later stages to learn from.
+) -> tuple[Prototypes, np.ndarray]:
+    """Also gives each row's similarity by prototypes that its image has no part in, for later stages to learn from.
 
     `taken_for` is the detector's class, or NOTHING where it names none.
     """
@@ -43,10 +43,10 @@ def fit_looks(
     members = np.column_stack([members, one_hot(np.where(real, NOTHING, taken_for), np.arange(count)), side])
     parts = [np.flatnonzero(images % INNER_FOLDS == fold) for fold in range(INNER_FOLDS)]
     sums = np.stack([members[part].T.astype(np.float32) @ white[part] for part in parts])
-    likeness = np.zeros(members.shape, np.float32)
+    similarity = np.zeros(members.shape, np.float32)
     for part, own in zip(parts, sums, strict=True):
-        likeness[part] = white[part] @ _unit(sums.sum(0) - own).T
-    return Looks(centre, whitening, _unit(sums.sum(0))), likeness
+        similarity[part] = white[part] @ _unit(sums.sum(0) - own).T
+    return Prototypes(centre, whitening, _unit(sums.sum(0))), similarity
 
 
 def _whitened(vectors: np.ndarray, centre: np.ndarray, whitening: np.ndarray) -> np.ndarray:
