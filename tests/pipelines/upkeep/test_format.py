@@ -68,7 +68,7 @@ def test_a_model_of_version_1_scores_as_well_as_it_did_and_so_does_its_file(vers
     import_model(version_1_models / f"{model}.safetensors", name="imported", store=store)
     for name in (model, "imported"):
         summary = score(store=store, model=name)
-        assert summary.scored == 24
+        assert summary.scored + summary.already_done == 24
         assert summary.task_ap["ap50"].mean() >= before - 0.02
     assert len(rows(store, "from marks")) == 1
     assert not verify(store).problems
