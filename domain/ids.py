@@ -3,6 +3,7 @@
 import hashlib
 import json
 from pathlib import Path
+from typing import Any
 
 
 def fingerprint(*parts: object) -> str:
@@ -18,4 +19,9 @@ def content_id(content: bytes) -> str:
 def file_id(path: Path) -> str:
     """`content_id` of a file, read in pieces."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        return open_file_id(file)
+
+
+def open_file_id(file: Any) -> str:
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").hexdigest()[:32]

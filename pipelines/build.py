@@ -9,7 +9,6 @@ from pathlib import Path
 import polars as pl
 
 from ..domain.errors import AffordexError, UsageError
-from ..domain.places import located
 from ..domain.tasks import task_name
 from ..domain.times import now
 from ..features.images.folders import list_photos
@@ -18,6 +17,7 @@ from ..features.labels import read_labels
 from ..features.labels.tables import Labels
 from ..features.own import OwnDetector, OwnEncoder
 from ..queries.connection import connect, fetch
+from ..storage.paths import located
 from ..store.catalogue import Build, Dataset, FeatureSettings, LabelSet, listed, update
 from ..store.photos import usable_photos
 from ..store.schemas import PROPOSALS

@@ -10,13 +10,13 @@ import polars as pl
 
 from ..domain.boxes import clip
 from ..domain.errors import AffordexError, UsageError, unknown
-from ..domain.places import located
 from ..domain.tasks import task_name
 from ..features.images.folders import list_photos
 from ..features.images.inputs import input_kind
 from ..features.images.photos import Photo
 from ..models import hd
 from ..models.hd.subject import subject_boxes
+from ..storage.paths import located
 from ..store.catalogue import Dataset, FeatureSettings, Model, listed
 from ..store.tables import Location, Store
 from .enrolment.models import check_model_name, empty_model, only_enrolled, revise, without
@@ -82,11 +82,11 @@ def enroll(
     elif not features:
         features = choose_settings(encoders=encoders) if encoders else settings_for_photos(target, name, like=dataset)
         features = replace(features, depth=depth)
-    paths = [photo if isinstance(photo, Path) else None for photo in photos]
+    paths = [None if isinstance(photo, Photo) else photo for photo in photos]
 
     def read(number: int) -> Photo:
         photo = photos[number]
-        return photo if isinstance(photo, Photo) else read_as_photo(located(photo), features.depth)
+        return photo if isinstance(photo, Photo) else read_as_photo(photo, features.depth)
 
     recipe, numbers = recipe_of(features), range(len(photos))
     if drawn:

@@ -10,11 +10,11 @@ import polars as pl
 
 from ..domain.boxes import COORDINATES
 from ..domain.errors import AffordexError, UsageError, unknown
-from ..domain.places import located
 from ..features.labels import Labels, write_labels
 from ..features.labels.coco_writer import numbered
 from ..features.labels.yolo_writer import require_empty
 from ..queries.connection import connect, fetch
+from ..storage.paths import is_file, located
 from ..store.catalogue import Dataset, Run, listed
 from ..store.tables import Location, Store
 from .output.files import check_output, writing
@@ -125,7 +125,7 @@ def _scores(labels: Labels) -> str | None:
 
 def _files(labels: Labels) -> dict[str, Path]:
     paths = labels.photos.select("file_name", "path").drop_nulls().iter_rows()
-    return {name: located(path) for name, path in paths if located(path).is_file()}
+    return {name: located(path) for name, path in paths if is_file(path)}
 
 
 def _write_by_task(labels: Labels, out: Path) -> None:

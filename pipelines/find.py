@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..domain.errors import AffordexError, UsageError
-from ..domain.places import located
 from ..domain.tasks import TaskEntry, task_name
 from ..models.shortlist import answerable
 from ..queries.connection import connect
+from ..storage.paths import located
 from ..store.catalogue import Dataset, listed
 from ..store.photos import usable_photos
 from ..store.tables import Location, Store

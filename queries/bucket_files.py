@@ -9,7 +9,7 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 from fsspec.spec import AbstractBufferedFile, AbstractFileSystem
 
-from ..domain.s3_paths import S3Path
+from ..storage import s3
 from ..store.schemas import Table
 from ..store.tables import Store
 
@@ -62,7 +62,7 @@ class _File(AbstractBufferedFile):
 
 
 def _read(name: str, start: int, end: int) -> bytes:
-    return S3Path(f"s3://{name}").read_range(start, end)
+    return s3.read(f"s3://{name}", start, end)
 
 
 _read_kept = functools.lru_cache(KEPT_READS)(_read)

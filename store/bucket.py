@@ -9,13 +9,13 @@ from typing import Any
 from ..domain.errors import AffordexError
 from ..domain.ids import fingerprint
 from ..domain.places import cache_root
-from ..domain.s3 import request, storage_options
-from ..domain.s3_paths import S3Path
+from ..storage import s3
 from .disk import DERIVED, Disk
 
 PLAIN_KEY = re.compile(r"[\w./=-]*", re.ASCII)
+COMMIT = re.compile(r"\d+\.json")
 
-_newest: dict[Path, str] = {}
+_newest: dict[str, str] = {}
 """For each log, the version that was last seen. Listing from there is one short request however long the log is."""
 
 
@@ -23,44 +23,44 @@ _newest: dict[Path, str] = {}
 class Bucket:
     """As `Disk`. What is derived lies in this machine's cache."""
 
-    root: S3Path
+    root: str
 
     @property
     def derived(self) -> Path:
         return self._cache.derived
 
     def delta_options(self) -> dict[str, str]:
-        return storage_options(self.root.bucket) | {"conditional_put": "etag", "AWS_EC2_METADATA_DISABLED": "true"}
+        return s3.storage_options(self.root) | {"conditional_put": "etag", "AWS_EC2_METADATA_DISABLED": "true"}
 
     def scan_options(self) -> dict[str, Any]:
-        return {"storage_options": storage_options(self.root.bucket), "credential_provider": None}
+        return {"storage_options": s3.storage_options(self.root), "credential_provider": None}
 
     def check_place(self) -> None:
         # delta-rs, Polars and DuckDB do not agree on what other signs mean in an address.
-        if not PLAIN_KEY.fullmatch(self.root.key) or ".." in self.root.parts:
+        if not PLAIN_KEY.fullmatch(s3.bucket_and_key(self.root)[1]) or ".." in self.root.split("/"):
             raise AffordexError(
                 f"A store's folder on S3 is named with letters, digits and . _ - = /, unlike {self.root}."
             )
 
     def prepare(self, folder: str) -> None:
         """A server that ignored the condition would let one writer's commit replace another's."""
-        probe = self.root / f".probe-{uuid.uuid4().hex}"
-        probe.write_bytes(b"")
+        probe = f"{self.root}/.probe-{uuid.uuid4().hex}"
+        s3.files().pipe_file(probe, b"")
         try:
-            request("put_object", probe.bucket, Key=probe.key, Body=b"", IfNoneMatch="*")
+            s3.files().pipe_file(probe, b"", mode="create")
         except FileExistsError:
             return
         finally:
-            probe.unlink()
+            s3.files().rm_file(probe)
         raise AffordexError(
             f"The server of {self.root} ignores conditional writes (If-None-Match), which commits need."
         )
 
     def last_entry(self, log: str) -> tuple[str, int] | None:
-        folder = self.root / log
+        folder = f"{self.root}/{log}"
         # A log that has nothing from there on was made anew.
         for after in dict.fromkeys([_newest.get(folder, ""), ""]):
-            if entries := [(e.name, e.mtime_ns) for e in folder.objects(after) if re.fullmatch(r"\d+\.json", e.name)]:
+            if entries := [(name, time) for name, _, time in s3.objects(folder, after) if COMMIT.fullmatch(name)]:
                 _newest[folder] = max(entries)[0].removesuffix(".json")
                 return max(entries)
         return None
@@ -68,21 +68,21 @@ class Bucket:
     def sizes(self, folder: str) -> dict[str, int]:
         if _is_derived(folder):
             return self._cache.sizes(folder)
-        return {f"{folder}/{found.name}": found.size for found in (self.root / folder).objects()}
+        return {f"{folder}/{name}": size for name, size, _ in s3.objects(f"{self.root}/{folder}")}
 
     def remove(self, name: str) -> None:
         if _is_derived(name):
             self._cache.remove(name)
             return
         for file in self.sizes(name) or [name]:
-            (self.root / file).unlink()
+            s3.files().rm_file(f"{self.root}/{file}")
 
     def write(self, name: str, content: bytes) -> None:
-        (self.root / name).write_bytes(content)
+        s3.files().pipe_file(f"{self.root}/{name}", content)
 
     @property
     def _cache(self) -> Disk:
-        return Disk(cache_root() / "stores" / fingerprint(str(self.root)))
+        return Disk(cache_root() / "stores" / fingerprint(self.root))
 
 
 def _is_derived(name: str) -> bool:

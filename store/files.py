@@ -12,7 +12,8 @@ import polars as pl
 from deltalake import DeltaTable
 from deltalake.exceptions import TableNotFoundError
 
-from ..domain.places import is_remote, located
+from ..domain.places import as_url, is_remote
+from ..storage.paths import read_bytes
 from .disk import Disk
 from .faults import Damaged, is_fault, one_line, writing
 from .parts import WRITTEN_AT, Part, encoded
@@ -35,9 +36,9 @@ class StoreFiles:
     def volume(self) -> "Disk | Bucket":
         if not is_remote(self.root):
             return Disk(self.root)
-        from .bucket import Bucket, S3Path
+        from .bucket import Bucket
 
-        return Bucket(S3Path(self.root))
+        return Bucket(as_url(self.root))
 
     def exists(self) -> bool:
         return (self.root / CATALOGUE.name).is_dir()
@@ -95,7 +96,7 @@ class StoreFiles:
                         self.remove(f"{table.name}/{part.name}")
 
     def read(self, file: str) -> bytes:
-        return located(file).read_bytes()
+        return read_bytes(file)
 
     def stored(self, folder: str) -> dict[str, int]:
         """The size of each file under a folder of the store, listed or not, by its path within the store."""

@@ -11,8 +11,9 @@ from deltalake import CommitProperties, DeltaTable
 from deltalake.exceptions import CommitFailedError
 
 from ..domain.errors import AffordexError
-from ..domain.places import located
+from ..domain.places import is_remote
 from ..domain.times import now
+from ..storage.paths import located
 from .commits import commit, tries
 from .faults import damaged, one_line, writing
 from .files import StoreFiles
@@ -33,7 +34,8 @@ class Store(StoreFiles):
     @staticmethod
     def at(location: Location = None) -> "Store":
         """The store at `location`, else `AFFORDEX_STORE`, else `./affordex-store`. It need not exist yet."""
-        store = Store(located(location or os.environ.get("AFFORDEX_STORE") or DEFAULT_STORE).expanduser().resolve())
+        root = located(location or os.environ.get("AFFORDEX_STORE") or DEFAULT_STORE)
+        store = Store(root if is_remote(root) else root.expanduser().resolve())
         try:
             store._check()
         except OSError as error:

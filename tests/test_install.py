@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-FOLDERS = ("app", "domain", "features", "models", "pipelines", "queries", "store")
+FOLDERS = ("app", "domain", "features", "models", "pipelines", "queries", "storage", "store")
 
 
 def run(*command, cwd):

@@ -21,7 +21,7 @@ ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo u
 def lacking(part):
     if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"], capture_output=True).returncode:
         return "a network namespace of its own, through `unshare --map-root-user --net` and `ip`"
-    if not find_spec({"ray": "prefect_ray", "s3": "botocore"}[part]):
+    if not find_spec({"ray": "prefect_ray", "s3": "s3fs"}[part]):
         return f"the extra affordex[{part}]"
     if part == "s3" and not (ROOT / ".tools/seaweedfs/bin/weed").exists():
         return "SeaweedFS: run scripts/setup-seaweedfs.sh"

@@ -6,8 +6,8 @@ from typing import IO
 import numpy as np
 from PIL import Image
 
-from ...domain.ids import content_id, file_id
-from ...domain.places import fetched, is_remote
+from ...domain.ids import content_id, open_file_id
+from ...domain.places import is_remote
 from .files import BadPhoto, check_size, decode_upright, open_image, opened, size_upright
 from .photos import Photo, photo_from_array
 
@@ -17,16 +17,16 @@ RENDERING = 1
 
 
 def read_depth(path: Path) -> Photo:
-    with opened(path := fetched(path)) as file:
-        values = _array(path) if _is_array(file) else np.asarray(decode_upright(_image(file)))
-        return Photo(_image_id(path), photo_from_depth(values).image)
+    with opened(path) as file:
+        values = _array(path, file) if _is_array(file) else np.asarray(decode_upright(_image(file)))
+        return Photo(_image_id(file), photo_from_depth(values).image)
 
 
 def identify_depth(path: Path) -> tuple[str, int, int]:
     """A file's `image_id`, width and height, from the header."""
-    with opened(path := fetched(path)) as file:
-        width, height = _array(path).shape[::-1] if _is_array(file) else size_upright(_image(file))
-        return _image_id(path), width, height
+    with opened(path) as file:
+        width, height = _array(path, file).shape[::-1] if _is_array(file) else size_upright(_image(file))
+        return _image_id(file), width, height
 
 
 def photo_from_depth(values: np.ndarray) -> Photo:
@@ -43,16 +43,17 @@ def photo_from_depth(values: np.ndarray) -> Photo:
     return photo_from_array(draw_relief(depth, measured))
 
 
-def _image_id(path: Path) -> str:
-    return content_id(f"depth {RENDERING} {file_id(path)}".encode())
+def _image_id(file: IO[bytes]) -> str:
+    return content_id(f"depth {RENDERING} {open_file_id(file)}".encode())
 
 
 def _is_array(file: IO[bytes]) -> bool:
     return file.read(len(np.lib.format.MAGIC_PREFIX)) == np.lib.format.MAGIC_PREFIX
 
 
-def _array(path: Path) -> np.ndarray:
-    source, mapped = (path.open("rb"), None) if is_remote(path) else (path, "r")
+def _array(path: Path, file: IO[bytes]) -> np.ndarray:
+    file.seek(0)
+    source, mapped = (file, None) if is_remote(path) else (path, "r")
     try:
         values = _plane(np.load(source, mmap_mode=mapped, allow_pickle=False))
     except ValueError:

@@ -1,5 +1,6 @@
 """Opens image files: what their headers say, and why some cannot be used."""
 
+import io
 import re
 import stat
 import struct
@@ -13,6 +14,8 @@ import pillow_heif
 from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
 from ...domain.errors import AffordexError
+from ...domain.places import is_remote
+from ...storage.paths import read_bytes
 
 MAX_PIXELS = 250_000_000
 # Pillow goes by content, and would hand a PostScript file named .jpg to Ghostscript.
@@ -40,17 +43,17 @@ class BadPhoto(AffordexError):
 
 @contextmanager
 def opened(path: Path) -> Iterator[IO[bytes]]:
-    """The file for reading. Whatever goes wrong with it becomes a `BadPhoto`."""
+    """The file for reading. Whatever goes wrong with it becomes a `BadPhoto`, but an outage of S3 does not."""
     try:
-        status = path.stat()
         # Opening a pipe would wait for its writer.
-        if not stat.S_ISREG(status.st_mode):
+        if not (is_remote(path) or stat.S_ISREG(path.stat().st_mode)):
             raise BadPhoto("it is a folder, a pipe or a device, not a file")
-        if not status.st_size:
-            raise BadPhoto("the file is empty")
-        with path.open("rb") as file:
+        with io.BytesIO(read_bytes(path)) if is_remote(path) else path.open("rb") as file:
+            if not file.read(1):
+                raise BadPhoto("the file is empty")
+            file.seek(0)
             yield file
-    except BadPhoto:
+    except AffordexError:
         raise
     except Exception as error:  # On damaged data, decoders raise errors of every kind.
         raise BadPhoto(_cause(error, path)) from None

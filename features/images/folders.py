@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...domain.errors import AffordexError
-from ...domain.places import is_remote, located
+from ...domain.places import as_url, is_remote
+from ...storage.paths import is_file, located
 
 log = logging.getLogger(__name__)
 
@@ -50,20 +51,19 @@ def list_photos(photos: Path, suffixes: frozenset[str] = SUFFIXES) -> list[Photo
 
 
 def _in_bucket(photos: Path, suffixes: frozenset[str]) -> list[PhotoFile]:
-    from ...domain.s3_paths import S3Path
+    from ...storage import s3
 
-    root, found = S3Path(photos), []
+    root, found = as_url(photos), []
     try:
-        for each in root.objects():
-            names = each.name.lower().split("/")
+        for name, size, mtime_ns in s3.objects(root):
+            names = name.lower().split("/")
             if _is_photo(names[-1], suffixes) and not any(map(_is_litter, names)):
                 if "" in names:
-                    log.warning("Skipped %r: a name with two slashes in a row is not a path.", f"{root}/{each.name}")
+                    log.warning("Skipped %r: a name with two slashes in a row is not a path.", f"{root}/{name}")
                 else:
-                    found.append(PhotoFile(f"{root}/{each.name}", each.name, each.size, each.mtime_ns))
-        if not found and root.is_file():
-            only = root.as_object()
-            return [PhotoFile(str(root), only.name, only.size, only.mtime_ns)]
+                    found.append(PhotoFile(f"{root}/{name}", name, size, mtime_ns))
+        if not found and is_file(root) and (only := s3.head(root)):
+            return [PhotoFile(root, photos.name, *only)]
     except OSError as error:
         raise AffordexError(f"The folder {root} cannot be read: {error.strerror}.") from None
     return found

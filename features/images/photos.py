@@ -8,8 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ...domain.errors import AffordexError
-from ...domain.ids import content_id, file_id
-from ...domain.places import fetched
+from ...domain.ids import content_id, open_file_id
 from .colours import decode_rgb
 from .files import BadPhoto, open_image, opened, size_upright
 
@@ -74,10 +73,10 @@ def photo_from_array(pixels: np.ndarray) -> Photo:
 
 def read_photo(path: Path) -> Photo:
     """Decodes the first or primary picture of a file."""
-    with opened(path := fetched(path)) as file:
+    with opened(path) as file:
         image = decode_rgb(file)
         # Hashed after decoding, so that a file that changes meanwhile does not pass for what it was.
-        photo = Photo(file_id(path), image)
+        photo = Photo(open_file_id(file), image)
     # A build reads in a thread of its own, where this work keeps no model waiting.
     photo.halves()
     return photo
@@ -85,6 +84,6 @@ def read_photo(path: Path) -> Photo:
 
 def identify(path: Path) -> tuple[str, int, int]:
     """A file's `image_id`, and its upright width and height, from the header."""
-    with opened(path := fetched(path)) as file:
+    with opened(path) as file:
         width, height = size_upright(open_image(file))
-        return file_id(path), width, height
+        return open_file_id(file), width, height

@@ -7,7 +7,7 @@ import polars as pl
 import yaml
 
 from ...domain.errors import AffordexError
-from ...domain.places import located
+from ...storage.paths import read_bytes
 from .tables import Labels
 from .yolo_datasets import label_file
 
@@ -27,7 +27,7 @@ def write_yolo(labels: Labels, out: Path, files: Mapping[str, Path]) -> None:
         label.write_text(lines.get(name, ""), encoding="utf-8")
         if name in files:
             # A copy, since Ultralytics rewrites the JPEGs that it takes for damaged.
-            photo.write_bytes(located(str(files[name])).read_bytes())
+            photo.write_bytes(read_bytes(files[name]))
     relative = (photo.relative_to(out.absolute()).parts for photo in places.values())
     folders = sorted({"/".join(parts[: parts.index("images") + 1]) for parts in relative})
     split = folders[0] if len(folders) == 1 else folders

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from ...domain.places import fetched
+from ...domain.places import is_remote
 from ...features.extract import Known, extract
 from ...features.hypervectors import packed_projection
 from ...features.images.inputs import InputKind, input_kind
 from ...features.images.photos import BadPhoto, Photo
 from ...features.runtime.threads import in_threads
 from ...queries.connection import connect, fetch
+from ...storage.paths import is_file, located
 from ...store.catalogue import FeatureSettings
 from ...store.schemas import EMBEDDINGS, PROJECTIONS, PROPOSALS
 from ...store.tables import Store
@@ -107,12 +108,13 @@ def _decoded(batch: Batch, built: Built) -> Iterator[list[Photo]]:
 
 
 def _read(kind: InputKind, image_id: str, paths: list[str], built: Built) -> Photo | None:
-    for path in map(fetched, paths):
+    for path in map(located, paths):
         try:
-            if path.exists() and (photo := kind.read(path)).image_id == image_id:
+            if (photo := kind.read(path)).image_id == image_id:
                 return photo
         except BadPhoto as cause:
-            built.failed[image_id] = str(cause)
-            return None
+            if is_file(path) if is_remote(path) else path.exists():
+                built.failed[image_id] = str(cause)
+                return None
     built.unreachable.append(image_id)
     return None

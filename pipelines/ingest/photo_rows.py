@@ -14,11 +14,11 @@ import polars as pl
 
 from ...domain.errors import AffordexError
 from ...domain.ids import fingerprint
-from ...domain.places import located
 from ...domain.times import now
 from ...features.images.folders import PhotoFile
 from ...features.images.inputs import InputKind
 from ...features.images.photos import BadPhoto
+from ...storage.paths import is_file
 from ...store.forgetting import among, finish_forgetting
 from ...store.photos import current_photos
 from ...store.schemas import PHOTOS
@@ -133,7 +133,7 @@ class PhotoRows:
     def failed_paths(self) -> list[str]:
         """The files that failed and are still there."""
         failed = (entry.path for entry in self.by_id.values() if entry.message and entry.path)
-        return [path for path in failed if located(path).is_file()]
+        return [path for path in failed if is_file(path)]
 
     def change(self, photo_id: str, **fields: object) -> None:
         entry = self.by_id[photo_id]
@@ -174,7 +174,7 @@ class PhotoRows:
         candidates = []
         for entry in self.by_id.values():
             paths = entry.path and arrivals.get(entry.image_id or (Path(entry.path).name, entry.size))
-            if entry.path and paths and not (located(entry.path).exists() or os.path.lexists(entry.path)):
+            if entry.path and paths and not (is_file(entry.path) or os.path.lexists(entry.path)):
                 similarity = (_shared_ending(path, entry.path) for path in paths)
                 candidates += [(-shared, path, entry.photo_id) for shared, path in zip(similarity, paths, strict=True)]
         ids, taken = {}, set()

@@ -16,7 +16,7 @@ def check_output(out: str | Path, store: Store, overwrite: bool, folder: bool = 
     require_local(out)
     path = Path(out).expanduser().resolve()
     with accessing(path):
-        if path.is_relative_to(store.root):
+        if path.is_relative_to(str(store.root)):
             raise AffordexError(f"{out} is inside the store. Choose a place outside it.")
         if path.exists() and not (path.is_dir() if folder else path.is_file()):
             raise AffordexError(f"{out} exists, and is not a {'folder' if folder else 'file'}. Choose another name.")

@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 import polars as pl
 
 from ...domain.errors import AffordexError
-from ...domain.places import located
 from ...features.images.inputs import input_kind
 from ...features.images.photos import BadPhoto
 from ...features.images.previews import read_preview
 from ...queries.connection import connect, fetch
+from ...storage.paths import located
 from ...store.photo_files import kept_photo, thumbnail_path, write_whole
 from ...store.schemas import CATALOGUE, PHOTOS
 from ...store.tables import Store

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from ...domain.errors import AffordexError, unknown
-from ...domain.places import located
 from ...domain.times import now
+from ...storage.paths import located
 from ...store.forgetting import OWNERS, among, owner_key, values, written_by
 from ...store.photo_files import KEPT
 from ...store.schemas import CATALOGUE, ENROLMENTS, PHOTOS, TABLES

@@ -3,9 +3,10 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from ...domain.errors import AffordexError
-from ...domain.places import is_remote, located
+from ...domain.places import is_remote
 from ...queries.connection import connect, fetch
 from ...store.catalogue import Dataset, listed
 from ...store.checks import doubled_keys, file_states, has_lost_log
@@ -144,8 +145,8 @@ def _links(store: Store) -> Iterator[Finding]:
             problem = f"{len(unbuilt):,} photos of the dataset {name!r} are not built yet."
             yield Finding("unbuilt", name, problem, build, harmless=True)
         # Asking S3 would take a request a photo.
-        paths = map(located, usable_photos(store, name)["path"].sort())
-        if gone := [path for path in paths if not is_remote(path) and not path.exists()]:
+        paths = usable_photos(store, name)["path"].sort()
+        if gone := [path for path in paths if not is_remote(path) and not Path(path).exists()]:
             problem = f"{len(gone):,} photos of the dataset {name!r} are not where they were, such as {gone[0]}."
             repair = "Their features still answer. Build the folder where they are now, or use `affordex forget photo`."
             yield Finding("unreachable", name, problem, repair, harmless=True)

@@ -1,4 +1,5 @@
 import json
+import pickle
 import subprocess
 import sys
 import threading
@@ -11,6 +12,7 @@ import pytest
 from affordex.domain.errors import AffordexError
 from affordex.queries import bucket_files, connect
 from affordex.queries.connection import fetch
+from affordex.storage.paths import is_file, located, read_bytes
 from affordex.store import tables
 from affordex.store.schemas import PROJECTIONS
 from affordex.store.tables import Store
@@ -97,8 +99,8 @@ def test_a_commit_that_lands_and_looks_lost_keeps_its_file(s3, monkeypatch):
 def test_sql_fetches_only_the_columns_that_it_needs(s3, monkeypatch):
     written = projections([f"e{number}" for number in range(8)], size=1 << 20)
     Store.at(s3.url).append(PROJECTIONS, written)
-    fetched, read = [], bucket_files.S3Path.read_range
-    monkeypatch.setattr(bucket_files.S3Path, "read_range", lambda *at: fetched.append(at[2] - at[1]) or read(*at))
+    fetched, read = [], bucket_files.s3.read
+    monkeypatch.setattr(bucket_files.s3, "read", lambda *at: fetched.append(at[2] - at[1]) or read(*at))
     connection = connect(s3.url)
     assert connection.sql("select max(encoder) from stored.projections").fetchall() == [("e7",)]
     assert 0 < sum(fetched) < 1 << 20
@@ -168,10 +170,35 @@ def test_a_profile_serves_every_reader_and_writer(s3, monkeypatch, tmp_path, row
     assert not asked
 
 
+def test_a_store_that_is_sent_to_a_worker_carries_no_credential(s3):
+    store = Store.at(s3.url)
+    store.append(PROJECTIONS, projections(["a"]))
+    sent = pickle.dumps(store)
+    assert SECRET.encode() not in sent
+    assert pickle.loads(sent) == store and pickle.loads(sent).exists()
+
+
+def test_a_path_on_s3_keeps_its_key_and_never_reaches_the_disk(s3, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    s3.put("a::b #1?.jpg", b"photo")
+    path = located(f"{s3.url}/a::b #1?.jpg").expanduser().resolve()
+    assert (str(path), path.name, read_bytes(path)) == (f"{s3.url}/a::b #1?.jpg", "a::b #1?.jpg", b"photo")
+    located(f"{s3.url}/new").touch()
+    assert is_file(f"{s3.url}/new") and not is_file(f"{s3.url}/other") and not (tmp_path / "s3:").exists()
+
+
+def test_a_server_that_is_down_is_not_taken_for_a_missing_object(s3, monkeypatch):
+    with answering(str) as (address, _):
+        monkeypatch.setenv("AWS_ENDPOINT_URL", address)
+    for ask in (is_file, read_bytes, Store.at):
+        with pytest.raises(AffordexError, match=r"^Could not reach S3 at"):
+            ask(f"{s3.url}/a")
+
+
 def test_a_store_on_disk_imports_no_s3_client(tmp_path):
     Store.at(tmp_path / "store").append(PROJECTIONS, projections(["a"]))
     code = (
         "import sys, affordex.pipelines.build, affordex.queries; affordex.queries.connect('store');"
-        "print(*{'botocore', 'fsspec'} & set(sys.modules))"
+        "print(*{'botocore', 'fsspec', 'upath'} & set(sys.modules))"
     )
     assert not subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path).strip()

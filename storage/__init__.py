@@ -1,0 +1,1 @@
+"""Reads photos and stores wherever they are: on this machine, or on S3."""
