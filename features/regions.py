@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from ..domain.boxes import clip, from_centres
+from .images.files import large_photos
 from .images.photos import Photo
 from .images.views import whole
 from .runtime.network import Network
@@ -68,7 +69,9 @@ def tiles(width: int, height: int) -> list[Tile]:
 def tile_regions(photo: Photo, tile: Tile, exact: bool) -> Regions:
     """The regions of one tile, in the photo's pixels, less those that the tile's edges cut."""
     if (key := _key(tile, exact)) not in photo.memo:
-        [seen] = _run([Photo(photo.image_id, photo.image.crop(tile))], exact)
+        with large_photos():
+            part = Photo(photo.image_id, photo.image.crop(tile))
+        [seen] = _run([part], exact)
         near, far = np.array(tile, np.float32).reshape(2, 2)
         boxes, margin = seen.boxes + np.pad(near, (0, 2)), EDGE * (far - near)
         cut = (boxes[:, :2] < near + margin) & (near > 0)

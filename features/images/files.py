@@ -7,8 +7,9 @@ import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import pillow_heif
 from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
@@ -31,10 +32,32 @@ TURNS = {
 }
 
 pillow_heif.register_heif_opener()
-# Pillow's own guard would refuse the 200-megapixel photos that phones take.
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg)ImagePlugin")
+
+_in_photo = ContextVar("in_photo", default=False)
+_pillows_guard = Image._decompression_bomb_check
+
+
+def _guard(size: tuple[int, int], **options: Any) -> None:
+    """Pillow would refuse a phone's 200 megapixels, and its one limit belongs to every thread of the host program."""
+    if not _in_photo.get():
+        _pillows_guard(size, **options)
+    # A square crop may be larger than its photo.
+    elif size[0] * size[1] > 2 * MAX_PIXELS:
+        raise Image.DecompressionBombError
+
+
+Image._decompression_bomb_check = _guard
+
+
+@contextmanager
+def large_photos() -> Iterator[None]:
+    """Lets this thread open, decode and crop photos of up to `MAX_PIXELS`."""
+    token = _in_photo.set(True)
+    try:
+        yield
+    finally:
+        _in_photo.reset(token)
 
 
 class BadPhoto(AffordexError):
@@ -48,7 +71,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
         # Opening a pipe would wait for its writer.
         if not (is_remote(path) or stat.S_ISREG(path.stat().st_mode)):
             raise BadPhoto("it is a folder, a pipe or a device, not a file")
-        with io.BytesIO(read_bytes(path)) if is_remote(path) else path.open("rb") as file:
+        with io.BytesIO(read_bytes(path)) if is_remote(path) else path.open("rb") as file, large_photos():
             if not file.read(1):
                 raise BadPhoto("the file is empty")
             file.seek(0)

@@ -10,7 +10,7 @@ from PIL import Image
 from ...domain.errors import AffordexError
 from ...domain.ids import content_id, open_file_id
 from .colours import decode_rgb
-from .files import BadPhoto, open_image, opened, size_upright
+from .files import BadPhoto, large_photos, open_image, opened, size_upright
 
 __all__ = ["BadPhoto", "Photo", "identify", "photo_from_array", "read_photo"]
 
@@ -49,7 +49,8 @@ class Photo:
                 break
             image, step = half, 2 * step
         outer = (left // step, top // step, -(-right // step), -(-bottom // step))
-        part = image if outer == (0, 0, *image.size) else image.crop(outer)
+        with large_photos():
+            part = image if outer == (0, 0, *image.size) else image.crop(outer)
         x, y = outer[:2]
         inner = (left / step - x, top / step - y, right / step - x, bottom / step - y)
         return np.asarray(part.resize((width, height), resample, inner))

@@ -2,12 +2,16 @@ import csv
 import io
 import os
 import struct
+import subprocess
+import sys
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import tifffile
 from affordex.features.images.crops import crop, square_around
+from affordex.features.images.files import opened
 from affordex.features.images.photos import BadPhoto, identify, photo_from_array, read_photo
 from PIL import ExifTags, Image, ImageCms, ImageFile, ImageOps
 from skimage import data as pictures
@@ -140,7 +144,6 @@ def test_a_truncated_file_is_a_bad_photo(tmp_path, kind):
         read_photo(tmp_path / "a")
 
 
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("read", [identify, read_photo])
 def test_unusable_files_name_their_cause(tmp_path, read):
     (tmp_path / "empty.jpg").touch()
@@ -172,3 +175,37 @@ def test_a_small_object_in_a_48_megapixel_photo_keeps_every_pixel(tmp_path):
     box = np.array([5100, 3100, 195, 195])
     wanted = Image.open(tmp_path / "a.jpg").crop(square_around(box, 8000, 6000))
     assert (crop(read_photo(tmp_path / "a.jpg"), box, 224) == np.asarray(wanted)).all()
+
+
+def test_an_import_leaves_pillows_limit_and_its_warning_to_the_host_program():
+    code = """
+import warnings
+from PIL import Image
+limit = Image.MAX_IMAGE_PIXELS
+import affordex.pipelines.build
+assert Image.MAX_IMAGE_PIXELS == limit
+assert Image.DecompressionBombWarning not in [rule[2] for rule in warnings.filters]
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.filterwarnings("error::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "GIF", "BMP", "AVIF", "HEIF"])
+def test_the_hosts_limit_holds_for_the_host_and_not_for_photos(tmp_path, monkeypatch, kind):
+    Image.fromarray(PLAIN).save(path := tmp_path / "a", kind)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with ThreadPoolExecutor(4) as pool:
+        crops = pool.map(lambda _: crop(read_photo(path), np.array([5, 5, 60, 60]), 32), range(8))
+        assert [part.shape for part in crops] == [(32, 32, 3)] * 8
+        with opened(path), pytest.raises(Image.DecompressionBombError):
+            pool.submit(Image.open, path).result()
+    with pytest.raises(Image.DecompressionBombError):
+        Image.open(path)
+
+
+@pytest.mark.filterwarnings("error::PIL.Image.DecompressionBombWarning")
+def test_a_photo_of_250_megapixels_decodes_and_crops(tmp_path):
+    Image.new("1", (20_000, 12_500), 1).save(tmp_path / "a.png")
+    photo = read_photo(tmp_path / "a.png")
+    assert photo.size == (20_000, 12_500)
+    assert photo.cut((0, 0, 10_000, 10_000), 6000, 8, Image.Resampling.NEAREST).min() == 255
