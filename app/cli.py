@@ -4,7 +4,6 @@ import importlib
 import logging
 import os
 import pkgutil
-import re
 import signal
 import sys
 import threading
@@ -14,12 +13,12 @@ from typing import Annotated
 import typer
 
 from ..domain.errors import AffordexError, UsageError
+from ..pipelines.damage import reports_damage
 from . import commands
 
 RESUMABLE = ("build", "compact", "demo", "enroll", "evaluate", "forget", "score", "train", "verify")
 SECONDS_TO_STOP = 2
 INTERRUPTED = 130
-STORE_FILE = re.compile(r"part-[\w.-]+\.parquet|[Pp]arquet.*(out of specification|[Ii]nvalid)")
 
 _interrupted = threading.Event()
 
@@ -27,9 +26,11 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for module in pkgutil.iter_modules(commands.__path__):
     command = getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name)
     if isinstance(command, typer.Typer):
+        for each in command.registered_commands:
+            each.callback = each.callback and reports_damage(each.callback)
         app.add_typer(command, name=module.name)
     else:
-        app.command()(command)
+        app.command()(reports_damage(command))
 
 
 def _show_version(asked: bool) -> None:
@@ -72,12 +73,7 @@ def main() -> None:
         # Libraries turn an interrupt into errors of their own.
         if _interrupted.is_set():
             sys.exit(INTERRUPTED)
-        if isinstance(error, AffordexError):
-            message = str(error)
-        elif STORE_FILE.search(str(error)):
-            # Rows are read lazily, so a bad file shows wherever they are first needed.
-            message = f"Could not read a file of the store: {str(error).splitlines()[0]}. Run `affordex verify`."
-        else:
+        if not isinstance(error, AffordexError):
             raise
-        print(f"Error: {message}", file=sys.stderr)
+        print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

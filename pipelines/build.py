@@ -22,6 +22,7 @@ from ..store.catalogue import Build, Dataset, FeatureSettings, LabelSet, listed,
 from ..store.photos import usable_photos
 from ..store.schemas import PROPOSALS
 from ..store.tables import Location, Store
+from .damage import reports_damage
 from .ingest.batches import build_batch, commit_batch, plan_batches
 from .ingest.detections import imported_proposals, require_proposals
 from .ingest.labels import LabelChange, tie_to_photos, write_label_set
@@ -55,6 +56,7 @@ class BuildSummary:
     seconds: float
 
 
+@reports_damage
 def build(
     photos: str | Path | None = None,
     *,

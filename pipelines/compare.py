@@ -11,6 +11,7 @@ from ..domain.errors import AffordexError, UsageError
 from ..queries.connection import connect, fetch
 from ..queries.metrics.bootstrap import AMONG_SELECTED, AT_HALF, METRICS, RECALLS, Ranking, measure, weightings
 from ..store.tables import Location
+from .damage import reports_damage
 from .evaluate import evaluate
 
 PHOTO = ["file_name", "namesake"]
@@ -45,6 +46,7 @@ class Comparison:
         return _mean_row(self.differences, run, metric)
 
 
+@reports_damage
 def compare(
     runs: Sequence[str],
     *,

@@ -19,6 +19,7 @@ from ..models.hd.subject import subject_boxes
 from ..storage.paths import located
 from ..store.catalogue import Dataset, FeatureSettings, Model, listed
 from ..store.tables import Location, Store
+from .damage import reports_damage
 from .enrolment.models import check_model_name, empty_model, only_enrolled, revise, without
 from .enrolment.photos import support_photo
 from .enrolment.rows import Enrolments, stored_marks
@@ -49,6 +50,7 @@ class EnrolSummary:
     seconds: float
 
 
+@reports_damage
 def enroll(
     photos: Sequence[str | Path | Photo],
     tool: str,

@@ -14,6 +14,7 @@ from ..queries.metrics.matches import MAX_DETECTIONS
 from ..store.catalogue import Dataset, LabelSet, Run, listed
 from ..store.schemas import PREDICTIONS
 from ..store.tables import Location, Store
+from .damage import reports_damage
 from .ingest.detections import results_for
 from .ingest.photo_rows import PhotoRows
 from .ingest.settings import IMPORTED
@@ -21,6 +22,7 @@ from .runs.matches import rematch_runs
 from .runs.predictions import as_lists, claim_name, pairs_to_score, publish_run
 
 
+@reports_damage
 def evaluate(runs: Sequence[str], *, store: Location = None) -> pl.DataFrame:
     """The rows of the view `task_ap` for these runs."""
     source = Store.open(store)

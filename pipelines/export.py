@@ -17,6 +17,7 @@ from ..queries.connection import connect, fetch
 from ..storage.paths import is_file, located
 from ..store.catalogue import Dataset, Run, listed
 from ..store.tables import Location, Store
+from .damage import reading, reports_damage
 from .output.files import check_output, writing
 from .output.labels import narrowed, stored_labels
 
@@ -39,6 +40,7 @@ class ExportSummary:
     """What the format could not hold."""
 
 
+@reports_damage
 def export(
     run: str | None = None,
     *,
@@ -75,6 +77,7 @@ def export(
     return ExportSummary(path, kind, len(labels.photos), len(written), _notes(labels, kind, bool(run)))
 
 
+@reports_damage
 def export_views(
     out: str | Path, *, views: Sequence[str] = (), overwrite: bool = False, store: Location = None
 ) -> dict[str, int]:
@@ -91,7 +94,8 @@ def export_views(
         for view in views or known:
             file = draft / f"{view}.parquet"
             try:
-                connection.table(view).write_parquet(str(file), compression="zstd")
+                with reading(store):
+                    connection.table(view).write_parquet(str(file), compression="zstd")
             except duckdb.Error as error:
                 raise AffordexError(f"Could not write the view {view} to {out}: {error}") from None
             counts[view] = pl.scan_parquet(file, glob=False, hive_partitioning=False).select(pl.len()).collect().item()

@@ -11,6 +11,7 @@ from ..storage.paths import located
 from ..store.catalogue import Dataset, listed
 from ..store.photos import usable_photos
 from ..store.tables import Location, Store
+from .damage import reports_damage
 from .knowledge.entries import task_entries
 from .retrieval.candidates import stored_chunks
 from .retrieval.index import current_index
@@ -33,6 +34,7 @@ class Answer:
     """The photos are depth maps."""
 
 
+@reports_damage
 def find(
     text: str,
     *,

@@ -21,6 +21,7 @@ from ..store.catalogue import Dataset, Run, listed
 from ..store.forgetting import finish_forgetting
 from ..store.schemas import PREDICTIONS
 from ..store.tables import Location, Store
+from .damage import reports_damage
 from .evaluate import task_ap
 from .knowledge.entries import entry_id, task_entries
 from .retrieval.candidates import Chunk, stored_chunks
@@ -50,6 +51,7 @@ class ScoreSummary:
     seconds: float
 
 
+@reports_damage
 def score(
     dataset: str = "default",
     *,

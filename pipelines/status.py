@@ -7,6 +7,7 @@ import polars as pl
 
 from ..queries.connection import connect, fetch
 from ..store.tables import Location, Store
+from .damage import reports_damage
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Status:
     unfinished_builds: pl.DataFrame
 
 
+@reports_damage
 def status(store: Location = None) -> Status:
     source = Store.open(store)
     connection = connect(source)

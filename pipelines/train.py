@@ -17,6 +17,7 @@ from ..models.folds import WHOLE
 from ..store.catalogue import Model, Run, listed, require_free, update
 from ..store.schemas import WEIGHTS
 from ..store.tables import Location, Store
+from .damage import reports_damage
 from .enrol_labels import enrol_labels
 from .ingest.settings import encoders_of
 from .knowledge.entries import entry_id, task_entries
@@ -51,6 +52,7 @@ class TrainSummary:
     """Those runs' rows of the view `task_ap`."""
 
 
+@reports_damage
 def train(
     scorer: str,
     datasets: str | Sequence[str] = ("default",),

@@ -90,7 +90,7 @@ def storage_options(url: str) -> dict[str, str]:
     """For delta-rs and Polars. Given all of these, neither looks for a setting at a metadata address."""
     system, bucket = files(), bucket_and_key(url)[0]
     endpoint, region = system.s3.meta.endpoint_url, system.s3.meta.region_name
-    keys = sync(system.loop, system.session.credentials.get_frozen_credentials)
+    keys: Any = sync(system.loop, system.session.credentials.get_frozen_credentials)
     options = {"aws_access_key_id": keys.access_key, "aws_secret_access_key": keys.secret_key}
     if keys.token:
         options["aws_session_token"] = keys.token

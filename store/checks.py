@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from .faults import damaged
 from .parts import is_whole
-from .schemas import Table
+from .schemas import TABLES, Table
 from .tables import Store
 from .upkeep import rewrite
 
@@ -24,6 +25,15 @@ def file_states(store: Store, table: Table) -> Iterator[tuple[str, str | None]]:
             if isinstance(error, PermissionError):
                 raise
             yield file, "damaged"
+
+
+def require_whole(store: Store) -> None:
+    try:
+        for file, state in (found for table in TABLES for found in file_states(store, table)):
+            if state:
+                raise damaged(f"The file {file} is {state}")
+    except PermissionError as error:
+        raise damaged(f"Could not read {error.filename}: {error.strerror}") from None
 
 
 def has_lost_log(store: Store, table: Table) -> bool:

@@ -1,16 +1,18 @@
 """Puts the API, the page and the guard together."""
 
 import mimetypes
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from ...domain.errors import AffordexError
+from ...pipelines.damage import reading
 from ...pipelines.page.gallery import NoSuchPhoto
 from ...store.tables import Store
 from . import search_routes, store_routes, teach_routes
@@ -27,6 +29,10 @@ class Problem:
 
 
 def application(store: Store, access: Access) -> Guard:
+    def reporting_damage() -> Iterator[None]:
+        with reading(store.root):
+            yield
+
     # FastAPI's own documentation pages load their scripts from the network.
     app = FastAPI(
         title="Affordex",
@@ -41,7 +47,7 @@ def application(store: Store, access: Access) -> Guard:
     )
     app.state.served = Served(store)
     for routes in (search_routes, teach_routes, store_routes):
-        app.include_router(routes.router, prefix="/api")
+        app.include_router(routes.router, prefix="/api", dependencies=[Depends(reporting_damage)])
     # Windows may have another type on record, and browsers then refuse the modules.
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/", StaticFiles(directory=STATIC, html=True))

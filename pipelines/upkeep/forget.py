@@ -14,6 +14,7 @@ from ...store.catalogue import Build, LabelSet, Model, Run, listed
 from ...store.forgetting import ENTRY, Forgetting, among, values
 from ...store.schemas import CATALOGUE, ENROLMENTS, JUDGED, LABELS, PHOTOS, WEIGHTS
 from ...store.tables import Location, Store
+from ..damage import reports_damage
 from ..enrolment.models import revise, without
 from ..retrieval.index import index_folder
 from . import selection as forget_choice
@@ -50,6 +51,7 @@ class DeletionPlan:
         return bool(self.rows)
 
 
+@reports_damage
 def forget(
     what: What,
     names: str | Sequence[str] = (),
