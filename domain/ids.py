@@ -3,7 +3,6 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any
 
 
 def fingerprint(*parts: object) -> str:
@@ -19,9 +18,4 @@ def content_id(content: bytes) -> str:
 def file_id(path: Path) -> str:
     """`content_id` of a file, read in pieces."""
     with path.open("rb") as file:
-        return open_file_id(file)
-
-
-def open_file_id(file: Any) -> str:
-    file.seek(0)
-    return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]

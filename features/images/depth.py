@@ -6,9 +6,9 @@ from typing import IO
 import numpy as np
 from PIL import Image
 
-from ...domain.ids import content_id, open_file_id
+from ...domain.ids import content_id
 from ...domain.places import is_remote
-from .files import BadPhoto, check_size, decode_upright, open_image, opened, size_upright
+from .files import BadPhoto, check_size, decode_upright, id_of, open_image, opened, size_upright
 from .photos import Photo, photo_from_array
 
 SUFFIXES = frozenset({".npy", ".pgm", ".png", ".tif", ".tiff"})
@@ -44,7 +44,7 @@ def photo_from_depth(values: np.ndarray) -> Photo:
 
 
 def _image_id(file: IO[bytes]) -> str:
-    return content_id(f"depth {RENDERING} {open_file_id(file)}".encode())
+    return content_id(f"depth {RENDERING} {id_of(file)}".encode())
 
 
 def _is_array(file: IO[bytes]) -> bool:

@@ -15,6 +15,7 @@ import pillow_heif
 from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
 from ...domain.errors import AffordexError
+from ...domain.ids import content_id, file_id
 from ...domain.places import is_remote
 from ...storage.paths import read_bytes
 
@@ -80,6 +81,11 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
         raise
     except Exception as error:  # On damaged data, decoders raise errors of every kind.
         raise BadPhoto(_cause(error, path)) from None
+
+
+def id_of(file: IO[bytes]) -> str:
+    """The `file_id` of what `opened` gave, with no second download."""
+    return content_id(file.getvalue()) if isinstance(file, io.BytesIO) else file_id(Path(file.name))
 
 
 def open_image(file: IO[bytes]) -> Image.Image:

@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 
 from ...domain.errors import AffordexError
-from ...domain.ids import content_id, open_file_id
+from ...domain.ids import content_id
 from .colours import decode_rgb
-from .files import BadPhoto, large_photos, open_image, opened, size_upright
+from .files import BadPhoto, id_of, large_photos, open_image, opened, size_upright
 
 __all__ = ["BadPhoto", "Photo", "identify", "photo_from_array", "read_photo"]
 
@@ -77,7 +77,7 @@ def read_photo(path: Path) -> Photo:
     with opened(path) as file:
         image = decode_rgb(file)
         # Hashed after decoding, so that a file that changes meanwhile does not pass for what it was.
-        photo = Photo(open_file_id(file), image)
+        photo = Photo(id_of(file), image)
     # A build reads in a thread of its own, where this work keeps no model waiting.
     photo.halves()
     return photo
@@ -87,4 +87,4 @@ def identify(path: Path) -> tuple[str, int, int]:
     """A file's `image_id`, and its upright width and height, from the header."""
     with opened(path) as file:
         width, height = size_upright(open_image(file))
-        return open_file_id(file), width, height
+        return id_of(file), width, height

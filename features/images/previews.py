@@ -5,8 +5,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from ...domain.ids import open_file_id
-from .files import decode_upright, open_image, opened
+from .files import decode_upright, id_of, open_image, opened
 from .inputs import input_kind
 
 QUALITY = 82
@@ -21,7 +20,7 @@ def read_preview(path: Path, side: int, depth: bool = False) -> tuple[str, bytes
                 # A JPEG decodes several times faster at a fraction of its size.
                 image.draft("RGB", _fitted(image, side))
                 preview = preview_of(decode_upright(image), side, image.info.get("icc_profile"))
-                return open_file_id(file), preview
+                return id_of(file), preview
     photo = input_kind(depth).read(path)
     return photo.image_id, preview_of(photo.image, side)
 
