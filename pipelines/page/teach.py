@@ -7,6 +7,7 @@ from ...domain.errors import AffordexError
 from ...domain.tasks import task_name
 from ...features.images.photos import identify
 from ...queries.connection import connect, fetch
+from ...storage.paths import read_bytes
 from ...store.photo_files import KEPT, kept_photo, save_photo
 from ...store.tables import Store
 from ..enroll import enroll
@@ -45,7 +46,7 @@ class Tool(Taught):
 
 def teach_listed(gallery: Gallery, photo_id: str, request: EnrolRequest) -> Taught:
     photo = gallery.photo(photo_id)
-    content = gallery.file(photo.image_id).read_bytes()
+    content = read_bytes(gallery.file(photo.image_id))
     return _teach(gallery.store, photo.image_id, photo.file_name, content, photo.dataset, request)
 
 

@@ -8,7 +8,7 @@ from affordex.pipelines.enroll import enroll
 from affordex.pipelines.export import export
 from affordex.pipelines.find import find
 from affordex.pipelines.page.gallery import Box, Gallery
-from affordex.pipelines.page.teach import Lesson, teach_listed
+from affordex.pipelines.page.teach import EnrolRequest, teach_listed
 from affordex.pipelines.upkeep.forget import forget
 from affordex.pipelines.upkeep.verify import verify
 from affordex.store.tables import Store
@@ -30,7 +30,7 @@ def test_a_photo_on_s3_is_shown_taught_from_exported_and_forgotten(s3, samples, 
     ((photo_id, image_id),) = rows(store, "select photo_id, image_id from photos")
     gallery = Gallery(Store.open(store))
     assert [Image.open(io.BytesIO(gallery.picture(image_id, 120))).size for _ in range(2)] == [(120, 80)] * 2
-    assert teach_listed(gallery, photo_id, Lesson("espresso cup", Box(*CUP))).examples == 1
+    assert teach_listed(gallery, photo_id, EnrolRequest("espresso cup", Box(*CUP))).examples == 1
     assert enroll([f"{s3.url}/photos"], "saucer", boxes=[[75, 70, 400, 320]], store=store).taken[0].path == photo
     assert find("espresso cup", photo=photo, store=store).matches[0].path == photo
 
