@@ -21,7 +21,7 @@ def refuse(event, arguments):
         os._exit(1)
 
 sys.addaudithook(refuse)
-from affordex.pipelines.settings import choose_settings, recipe_of
+from affordex.pipelines.ingest.settings import choose_settings, recipe_of
 for detector in ("owlvit", "detr"):
     for exact in (True, False):
         recipe = recipe_of(choose_settings(detector=detector, exact=exact))
