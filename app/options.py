@@ -27,3 +27,10 @@ Llm = Annotated[
 Depth = Annotated[
     bool, Option("--depth", help="The files are depth maps: one-channel PNG, TIFF or PGM, or .npy, in any unit.")
 ]
+MinScore = Annotated[
+    float | None,
+    Option(
+        "--min-score", metavar="P", help="Answer with the boxes from this score up, 0 to 1. Default: the model decides."
+    ),
+]
+NearMisses = Annotated[bool, Option("--near-misses", help="Also list the best boxes that scored too low.")]

@@ -4,8 +4,8 @@ import tomllib
 from pathlib import Path
 
 import numpy as np
-from affordex.features.language.attributes import bank_entries
-from affordex.models.context.wording import signs, trained_shares
+from affordex.features.language.requests import bank_entries
+from affordex.models.wording import signs, trained_shares
 from scipy.optimize import minimize
 
 

@@ -7,7 +7,7 @@ from functools import partial
 import faiss
 import numpy as np
 import polars as pl
-from affordex.features.language.attributes import bank_entries
+from affordex.features.language.requests import bank_entries
 from affordex.models.recognition import name_vectors
 from affordex.models.zero_shot import ZeroShot
 from affordex.pipelines.find import best_matches, find

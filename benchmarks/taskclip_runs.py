@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from affordex.domain.ids import file_id, fingerprint
 from affordex.domain.tasks import TaskEntry
-from affordex.features.language.attributes import lookup_id
+from affordex.features.language.requests import lookup_id
 from affordex.models import taskclip
 from affordex.models.candidates import Candidates
 from affordex.models.folds import ByFolds

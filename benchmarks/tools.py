@@ -1,23 +1,27 @@
-"""Accuracy of the `hd` scorer on the tool photos: `python benchmarks/tools.py [PART]...`.
+"""Accuracy of enrolment and of marks on the tool photos: `python benchmarks/tools.py [PART]...`.
 
-The parts are coverage, ranking, decisions, lenient (decisions at a lower threshold) and paper. Photos are built once,
-into the benchmarks' store.
+The parts are coverage, three_photos, ranking, other_requests, marks and paper. Photos are built once, into the
+benchmarks' store.
 """
 
 import functools
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 from affordex.domain.boxes import iou
 from affordex.domain.tasks import TaskEntry
+from affordex.features.encoders import Encoder
 from affordex.features.labels.wordings import read_wordings
-from affordex.features.language.attributes import bank_entries
+from affordex.features.language.requests import bank_entries
 from affordex.models import hd
+from affordex.models.candidates import Candidates
+from affordex.models.hd.marks import Marked, WithMarks
 from affordex.models.scorer import Scorer
 from affordex.models.training import Examples
+from affordex.models.zero_shot import ZeroShot
 from affordex.pipelines.build import build
 from affordex.pipelines.enrol_labels import labelled_enrolments
 from affordex.pipelines.enrolment.rows import Enrolments
@@ -29,7 +33,20 @@ from setting import benchmark_store, data_folder
 
 ROWS = [("darktable-enroll", "darktable-test"), ("bench-enroll", "bench-test")]
 ACROSS = [("bench-all", "darktable-test"), ("darktable-all", "bench-test")]
-ENCODERS = {"both encoders": lambda encoder: True, "regions alone": lambda encoder: not encoder.crops}
+CODE = "zq-13"
+DRAWS = 5
+OTHER_REQUESTS = [
+    "wrench",
+    "pliers",
+    "tool",
+    "hand",
+    "loosen a nut",
+    "pull out a nail",
+    "open a paint can",
+    "grip a wire",
+    "what hits nails?",
+    "something to pry with",
+]
 
 
 @functools.cache
@@ -74,17 +91,27 @@ def tools_of(rows: Enrolments) -> list[str]:
     return sorted(set(rows.marks["tool"].drop_nulls()))
 
 
-def derive(rows: Enrolments, encoders: str = "both encoders", **settings: str | float) -> Scorer:
-    kept = [encoder for encoder in encoders_of(built("darktable-enroll").features) if ENCODERS[encoders](encoder)]
+def derive(rows: Enrolments, **settings: str | float) -> Scorer:
     chosen = hd.Settings(**settings)
-    return hd.load(hd.derive(rows.lessons([encoder.id for encoder in kept], {}), kept, chosen), kept, chosen)
+    return hd.load(
+        hd.derive(rows.support([encoder.id for encoder in encoders()], {}), encoders(), chosen), encoders(), chosen
+    )
 
 
-def mean_ap(scorer: Scorer, test: str, words: Mapping[str, str]) -> float:
-    """mAP@0.5 over the tools of `words` that the test set has. `affordex score` gives the same."""
+def encoders() -> list[Encoder]:
+    return encoders_of(built("darktable-enroll").features)
+
+
+def mean_ap(scorer: Scorer, test: str, words: Mapping[str, str], without: Collection[int] = ()) -> float:
+    """mAP@0.5 over the tools of `words` that the test set has. `affordex score` gives the same.
+
+    `without` leaves some photos out, by index.
+    """
     candidates, values = examples(test).detected, []
     for tool, text in words.items():
-        if not (total := sum(photo.shape[1] for photo in overlaps(test, tool))):
+        if not (
+            total := sum(photo.shape[1] for place, photo in enumerate(overlaps(test, tool)) if place not in without)
+        ):
             continue
         score, hits = scorer.score(candidates, entry(text)).score, np.zeros(len(candidates), bool)
         for start, photo in zip(candidates.starts, overlaps(test, tool), strict=True):
@@ -92,7 +119,8 @@ def mean_ap(scorer: Scorer, test: str, words: Mapping[str, str]) -> float:
             for box in np.argsort(-score[start : start + len(photo)], kind="stable"):
                 if (photo[box] * free).max(initial=0) >= 0.5:
                     free[(photo[box] * free).argmax()], hits[start + box] = False, True
-        found = hits[np.argsort(-score, kind="stable")].cumsum()
+        order = np.argsort(-score, kind="stable")
+        found = hits[order[~np.isin(candidates.photo[order], list(without))]].cumsum()
         precision = np.maximum.accumulate((found / np.arange(1, len(found) + 1))[::-1])[::-1]
         values.append(np.append(precision, 0)[np.searchsorted(found / total, np.linspace(0, 1, 101))].mean())
     return 100 * float(np.mean(values))
@@ -106,28 +134,30 @@ def by_purpose(rows: Enrolments) -> dict[str, str]:
     return {tool: text for tool, text in read_wordings(data_folder() / "tools/purposes.csv") if tool in tools_of(rows)}
 
 
-def few_photos(rows: Enrolments, count: int, seed: int) -> Enrolments:
-    """`count` photos of each tool, with that tool's boxes alone, as `affordex enroll --box` takes them."""
-    random, parts = np.random.default_rng(seed), []
-    for tool in tools_of(rows):
-        own = rows.marks.filter(tool=tool)
-        names = random.permutation(sorted(set(own["file_name"])))[:count].tolist()
-        parts.append(own.filter(pl.col("file_name").is_in(names)))
-    return as_shown(rows, pl.concat(parts))
+def three_photos_of(rows: Enrolments, tool: str, seed: int, name: str = CODE) -> Enrolments:
+    """Three photos of one tool, with that tool's boxes alone, as `affordex enroll --box` takes them."""
+    own = rows.marks.filter(tool=tool)
+    files = np.random.default_rng(seed).permutation(sorted(set(own["file_name"])))[:3].tolist()
+    shown = own.filter(pl.col("file_name").is_in(files)).with_columns(pl.col("judged").list.head(0), tool=pl.lit(name))
+    return replace(rows, marks=shown)
 
 
-def as_shown(rows: Enrolments, marks: pl.DataFrame) -> Enrolments:
-    return replace(rows, marks=marks.with_columns(pl.col("judged").list.head(0)))
-
-
-def report(label: str, models: Sequence[tuple[Scorer, Enrolments]], test: str) -> None:
-    """By name; then by name and by purpose over the tools that have a purpose."""
-    figures = [
-        [mean_ap(scorer, test, words) for words in (by_name(rows), {t: t for t in by_purpose(rows)}, by_purpose(rows))]
-        for scorer, rows in models
+def report(label: str, scorer: Scorer, rows: Enrolments, test: str) -> None:
+    name, purpose = (mean_ap(scorer, test, words) for words in (by_name(rows), by_purpose(rows)))
+    chosen = [
+        (scorer.score(examples(test).detected, entry(tool)).selected, tool)
+        for tool in tools_of(rows)
+        if tool in built(test).tasks
     ]
-    name, part, purpose = np.mean(figures, axis=0)
-    print(f"{label:58} {name:5.1f}   by purpose {purpose:5.1f} of {part:5.1f} ({purpose / part:.0%})", flush=True)
+    hits = np.concatenate(
+        [
+            np.concatenate([photo.max(1, initial=0) for photo in overlaps(test, tool)])[own] >= 0.5
+            for own, tool in chosen
+        ]
+    )
+    print(
+        f"{label:40} mAP {name:5.1f}, by purpose {purpose:5.1f}; precision over all tools {hits.mean():.1%}", flush=True
+    )
 
 
 def coverage() -> None:
@@ -136,49 +166,66 @@ def coverage() -> None:
         print(f"{name}: the boxes cover {(best >= 0.5).mean():.1%} of {len(best)} labels at IoU 0.5")
 
 
-def ranking() -> None:
-    dark = enrolments("darktable-enroll")
-    codes = {tool: f"zq-{7 * number + 13}" for number, tool in enumerate(tools_of(dark))}
-    for encoders in ENCODERS:
-        print(encoders)
-        for train, test in [*ROWS, *ACROSS]:
-            report(f"  {train} -> {test}", [(derive(enrolments(train), encoders), enrolments(train))], test)
-        draws = [few_photos(dark, 5, seed) for seed in range(5)]
-        report("  5 photos a tool, 5 draws", [(derive(rows, encoders), rows) for rows in draws], "darktable-test")
-        renamed = dark.marks.with_columns(
-            pl.col("tool").replace(codes), pl.col("judged").list.eval(pl.element().replace(codes))
+def three_photos() -> None:
+    for train, test in ROWS:
+        draws = [
+            (tool, derive(three_photos_of(enrolments(train), tool, seed)))
+            for tool in by_purpose(enrolments(train))
+            for seed in range(DRAWS)
+        ]
+        figure = np.mean([mean_ap(scorer, test, {tool: CODE}) for tool, scorer in draws])
+        there, answered, right = np.hstack([first_answers(scorer, test, {tool: CODE}) for tool, scorer in draws])
+        print(
+            f"One tool under a code, three photos of {train}: AP {figure:.1f}; first answer right "
+            f"{right[there].mean():.1%} of {there.sum()}; answered {answered[~there].mean():.1%} of {(~there).sum()} without it",
+            flush=True,
         )
-        figure = mean_ap(derive(replace(dark, marks=renamed), encoders), "darktable-test", codes)
-        print(f"{'  renamed to codes':58} {figure:5.1f}")
 
 
-def decisions(threshold: float = hd.Settings.threshold) -> None:
-    rows, test = enrolments("darktable-enroll"), "darktable-test"
-    tools = list(by_purpose(rows))
-    pairs = [[a, b] for a in tools for b in tools if a < b]
-    others = {tuple(pair): rows.marks.filter(~pl.col("tool").is_in([*pair, "hand"])) for pair in pairs}
-    two = [rows.marks.filter(pl.col("tool").is_in(pair)) for pair in pairs]
-    cases = {
-        "all tools": [rows],
-        "2 tools, each of 6 pairs": [as_shown(rows, marks) for marks in two],
-        "2 tools, from photos with no other tool": [
-            as_shown(rows, marks.join(other, "view_id", "anti"))
-            for marks, other in zip(two, others.values(), strict=True)
-        ],
-    }
-    for encoders in ENCODERS:
-        print(encoders)
-        for label, models in cases.items():
-            scorers = [derive(model, encoders, threshold=threshold) for model in models]
-            for how, words in (("name", by_name), ("purpose", by_purpose)):
-                outcomes = [
-                    first_answers(scorer, test, words(model)) for scorer, model in zip(scorers, models, strict=True)
-                ]
-                there, answered, right = np.hstack(outcomes)
-                print(
-                    f"  {label:40} by {how:8} right {right[there].mean():6.1%} of {there.sum()}, "
-                    f"answered {answered[~there].mean():5.1%} of {(~there).sum()} without it"
+def ranking() -> None:
+    for train, test in [*ROWS, *ACROSS]:
+        report(f"{train} -> {test}", derive(enrolments(train)), enrolments(train), test)
+
+
+def first_ten(scorer: Scorer, boxes: Candidates, text: str) -> np.ndarray:
+    scores = scorer.score(boxes, entry(text))
+    order = np.argsort(-scores.score, kind="stable")
+    return order[scores.selected[order]][:10]
+
+
+def other_requests() -> None:
+    """A tool is taught under a code. An answer is still given if a selected box shows the same object."""
+    boxes, rows, kept = examples("darktable-test").detected, enrolments("darktable-enroll"), []
+    purposes = read_wordings(data_folder() / "tools/purposes.csv")
+    texts = [*(text for pair in purposes for text in pair), *OTHER_REQUESTS]
+    for tool in by_purpose(rows):
+        taught = derive(three_photos_of(rows, tool, 0))
+        for text in texts:
+            after = np.flatnonzero(taught.score(boxes, entry(text)).selected)
+            for box in first_ten(ZeroShot(encoders()), boxes, text):
+                kept.append(
+                    (iou(boxes.boxes[after[boxes.photo[after] == boxes.photo[box]]], boxes.boxes[box]) > 0.5).any()
                 )
+    print(f"Of {len(kept)} first answers to {len(texts)} other requests, {np.mean(kept):.1%} are still given")
+
+
+def marks(test: str = "darktable-test") -> None:
+    """The ten best boxes for a tool's purpose, near misses included, are marked truthfully."""
+    boxes, plain, figures = examples(test).detected, ZeroShot(encoders()), []
+    for tool, text in by_purpose(enrolments("darktable-enroll")).items():
+        rows = np.sort(np.argsort(-plain.score(boxes, entry(text)).score, kind="stable")[:10])
+        right = np.concatenate([photo.max(1, initial=0) for photo in overlaps(test, tool)])[rows] >= 0.5
+        photos = np.unique(boxes.photo[rows])
+        seen = boxes.take(photos)
+        marked = Marked.of(seen, np.searchsorted(boxes.rows_of(photos), rows), right, encoders())
+        figures.append(
+            [
+                mean_ap(scorer, test, {tool: text}, set(photos))
+                for scorer in (plain, WithMarks(plain, {text: marked}.get))
+            ]
+        )
+        print(f"  {tool}: {right.sum()} ticks, AP {figures[-1][0]:.1f} -> {figures[-1][1]:.1f}")
+    print("Ten marks, on the unmarked photos: mAP {:.1f} -> {:.1f}".format(*np.mean(figures, axis=0)))
 
 
 def first_answers(scorer: Scorer, test: str, words: Mapping[str, str]) -> np.ndarray:
@@ -197,7 +244,7 @@ def paper() -> None:
     for preset, settings in hd.PRESETS.items():
         print(preset)
         for train, test in [*ROWS, *ACROSS]:
-            report(f"  {train} -> {test}", [(derive(enrolments(train), **settings), enrolments(train))], test)
+            report(f"  {train} -> {test}", derive(enrolments(train), **settings), enrolments(train), test)
 
 
 if __name__ == "__main__":

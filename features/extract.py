@@ -1,7 +1,7 @@
 """Turns a batch of photos into feature tables. It knows no store."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -35,6 +35,8 @@ class Recipe:
     max_boxes: int
     min_confidence: float
     exact: bool = False
+    limits: Mapping[str, int] = field(default_factory=dict)
+    """By encoder's id, for those that embed only so many of a photo's best detected boxes."""
 
     def load(self) -> None:
         for model in (self.detector, *self.encoders):
@@ -58,7 +60,7 @@ class Features:
     proposals: pl.DataFrame
     """One row for each photo that was detected now, with its best boxes as lists, best first."""
     boxes: pl.DataFrame
-    """The detected boxes that the recipe chooses: image_id, box_id, x, y, w, h, class, confidence."""
+    """The detected boxes that the recipe chooses: image_id, box_id, x, y, w, h, class, confidence, rank."""
     embeddings: Sequence[pl.DataFrame]
     """Frames of one encoder each: encoder, image_id, box_id, variant, vector, scale, shift, bits."""
 
@@ -80,7 +82,8 @@ def extract(photos: Sequence[Photo], recipe: Recipe, known: Known | None = None)
     embeddings = []
     for encoder in recipe.encoders:
         # Drawn boxes go apart, so that labels cannot change even the rounding of a detected box's vector.
-        groups = [pl.concat([boxes.select(whole.columns), whole]) if encoder.crops else boxes]
+        best = boxes.filter(pl.col("rank") <= recipe.limits.get(encoder.id, KEPT_BOXES))
+        groups = [pl.concat([best.select(whole.columns), whole]) if encoder.crops else best]
         if known.drawn is not None:
             groups.append(known.drawn.filter(pl.col("image_id").is_in(list(by_id))))
         for wanted in groups:
@@ -95,7 +98,7 @@ def proposal_row(detector: str, image_id: str, variant: str, size: tuple[int, in
     """A row of `PROPOSALS`: the best boxes, clipped to the photo, less those with no area in it."""
     boxes = clip(np.asarray(found.boxes, np.float32).reshape(-1, 4), *size)
     confidence = np.asarray(found.confidence, np.float32)
-    best = np.argsort(-confidence, kind="stable")
+    best = np.arange(len(boxes)) if found.ranked else np.argsort(-confidence, kind="stable")
     best = best[(boxes[best, 2:] > 0).all(1)][:KEPT_BOXES]
     ids = box_ids(boxes[best], f"{detector} {variant}", np.arange(len(best)))
     classes = [found.classes[index] for index in best]
@@ -113,6 +116,7 @@ def _propose(photos: Sequence[Photo], recipe: Recipe) -> pl.DataFrame:
 
 def _chosen(proposals: pl.DataFrame, recipe: Recipe) -> pl.DataFrame:
     best = proposals.select("image_id", pl.col(LISTS).list.head(recipe.max_boxes)).explode(LISTS)
+    best = best.with_columns(rank=pl.int_range(1, pl.len() + 1).over("image_id"))
     return best.filter(pl.col("confidence").cast(pl.Float64) >= recipe.min_confidence)
 
 

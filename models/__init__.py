@@ -3,11 +3,11 @@
 import functools
 import importlib
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, cast
 
-from ..domain.ids import content_id, fingerprint
-from ..features.language.attributes import lookup_id
+from ..domain.ids import fingerprint
+from ..features.language.requests import lookup_id
+from ..features.runtime.sources import source_id
 from .training import ScorerModule
 
 
@@ -39,6 +39,4 @@ LEARNERS = [name for name, kind in SCORERS.items() if kind.learns_from]
 @functools.cache
 def code_id() -> str:
     """Changes with the source of any scorer, and with the bank."""
-    return fingerprint(
-        lookup_id(), [content_id(file.read_bytes()) for file in sorted(Path(__file__).parent.rglob("*.py"))]
-    )
+    return fingerprint(lookup_id(), source_id(__file__))

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -36,6 +36,8 @@ class Candidates:
     """P x D, for the encoders that look at crops."""
     images: np.ndarray | None = None
     """P names, equal where two photos are the same image."""
+    known_classes: tuple[str, ...] = ()
+    """Classes that the detector looked for, where that is known."""
     _shared: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -75,6 +77,18 @@ class Candidates:
             {encoder: embedded[rows] for encoder, embedded in self.embeddings.items()},
             {encoder: vectors[photos] for encoder, vectors in self.whole_photos.items()},
             None if self.images is None else self.images[photos],
+            self.known_classes,
+        )
+
+    def where(self, rows: np.ndarray) -> "Candidates":
+        """The same photos with only some of their boxes, by ascending index."""
+        return replace(
+            self,
+            counts=np.bincount(self.photo[rows], minlength=len(self.counts)),
+            boxes=self.boxes[rows],
+            classes=self.classes[rows],
+            confidence=self.confidence[rows],
+            embeddings={encoder: embedded[rows] for encoder, embedded in self.embeddings.items()},
         )
 
     def shared(self, key: Hashable, compute: Callable[[], Shared]) -> Shared:
@@ -108,4 +122,5 @@ def concatenated(parts: Sequence[Candidates]) -> Candidates:
             encoder: Embeddings(*(joined(name, of) for name in ("vectors", "scale", "shift")))
             for encoder, of in embedded.items()
         },
+        known_classes=parts[0].known_classes,
     )

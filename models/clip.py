@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ..domain.errors import AffordexError
 from ..domain.tasks import TaskEntry
-from ..features.encoders import Encoder
+from ..features.encoders import Encoder, with_text
 from .candidates import Candidates
 from .scorer import Scores
 
@@ -26,4 +26,4 @@ class ClipScorer:
 
 
 def load(weights: None, encoders: Sequence[Encoder], settings: None) -> ClipScorer:
-    return ClipScorer(encoders)
+    return ClipScorer(with_text(encoders))

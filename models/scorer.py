@@ -2,12 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..domain.tasks import TaskEntry
 from .candidates import Candidates
+
+
+class Recognised(NamedTuple):
+    name: str | None
+    """What a box shows, if the scorer can tell."""
+    stand_in: bool
+    """It will do for the job, and is not the proper thing."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,10 @@ class Scores:
     """N decisions: this box suits the task."""
     reason: Callable[[int], str]
     """Why the box at an index has its score, in a few words."""
+    recognised: Callable[[int], Recognised] | None = None
+    understood: bool = True
+    unused: str = ""
+    """The request's words that had no part in the scores."""
 
 
 class Scorer(Protocol):

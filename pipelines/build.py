@@ -26,6 +26,7 @@ from .damage import reports_damage
 from .ingest.batches import build_batch, commit_batch, plan_batches
 from .ingest.detections import imported_proposals, require_proposals
 from .ingest.labels import LabelChange, tie_to_photos, write_label_set
+from .ingest.objects import recognise_photos
 from .ingest.photo_rows import PhotoRows, files_named
 from .ingest.settings import IMPORTED, choose_settings, recipe_of
 from .knowledge.entries import task_entries
@@ -119,6 +120,7 @@ def build(
     change = stages.call("save dataset", _save_dataset, target, dataset, settings, names, imported, str(labels))
     source = Build(dataset, folder and str(folder.resolve()), str(labels) if labels else None, settings, _time(), 0)
     built, unreachable, embeddings = _build_features(target, source, entries, stages)
+    stages.call("recognise", recognise_photos, target, dataset, settings, stages)
     if change:
         stages.call("match runs", rematch_runs, target, dataset)
 

@@ -10,20 +10,22 @@ import polars as pl
 
 from ..domain.boxes import clip
 from ..domain.errors import AffordexError, UsageError, unknown
+from ..domain.ids import content_id
 from ..domain.tasks import task_name
 from ..features.images.folders import list_photos
 from ..features.images.inputs import input_kind
 from ..features.images.photos import Photo
 from ..models import hd
 from ..models.hd.subject import subject_boxes
-from ..storage.paths import located
+from ..storage.paths import is_file, located, read_bytes
 from ..store.catalogue import Dataset, FeatureSettings, Model, listed
+from ..store.forgetting import among
 from ..store.tables import Location, Store
 from .damage import reports_damage
 from .enrolment.models import check_model_name, empty_model, only_enrolled, revise, without
 from .enrolment.photos import support_photo
 from .enrolment.rows import Enrolments, stored_marks
-from .ingest.settings import choose_settings, recipe_of
+from .ingest.settings import choose_settings, encoders_of
 from .retrieval.photo import read_as_photo, settings_for_photos
 from .retrieval.ranking import Match
 from .scorers import enrolled_name
@@ -32,6 +34,8 @@ Box = Sequence[float]
 """x, y, w, h in pixels of the upright photo."""
 # A drawn box may slip over the edge, but one that is mostly outside is a mistake.
 LEAST_INSIDE = 0.5
+SHORTEST_SIDE, LONGER_SIDE = 4, 16
+"""In pixels. A smaller box shows too little to learn from, and is likely a slip of the mouse."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ def enroll(
     Bad input raises `AffordexError`, and the model stays as it was.
     """
     started, target = time.perf_counter(), Store.at(store)
-    tool = task_name(tool)
+    typed, tool = " ".join(tool.split()), task_name(tool)
     purposes = [task_name(purpose) for purpose in ([purposes] if isinstance(purposes, str) else purposes)]
     datasets = listed(target, Dataset)
     depth = depth or bool(features and features.depth) or bool(dataset and datasets[dataset].features.depth)
@@ -90,15 +94,15 @@ def enroll(
         photo = photos[number]
         return photo if isinstance(photo, Photo) else read_as_photo(photo, features.depth)
 
-    recipe, numbers = recipe_of(features), range(len(photos))
+    numbers = range(len(photos))
     if drawn:
         drawn = [_inside(drawn[number], read(number).size, paths[number] or "the frame") for number in numbers]
     support = [
-        support_photo(read(number), paths[number], drawn[number] if drawn else None, recipe) for number in numbers
+        support_photo(read(number), paths[number], drawn[number] if drawn else None, features) for number in numbers
     ]
     if not drawn:
         names = [str(path or f"frame {number + 1}") for number, path in enumerate(paths)]
-        chosen = subject_boxes([one.seen for one in support], names, tool, recipe.encoders)
+        chosen = subject_boxes([one.seen for one in support], names, tool, encoders_of(features))
         support = [one.taking(box) for one, box in zip(support, chosen, strict=True)]
     rows = Enrolments.of([one.rows(features, tool) for one in support])
     rows.commit(target)
@@ -112,35 +116,73 @@ def enroll(
             current,
             enrolments=tuple(sorted({*current.enrolments, *rows.ids})),
             purposes=current.purposes | ({tool: said} if said else {}),
+            spellings=current.spellings | {tool: typed},
         )
 
     after = revise(target, name, with_tool)
     assert after
     return EnrolSummary(
         model=name,
-        tool=tool,
-        taken=[match for one in support for match in one.matches(tool)],
+        tool=typed,
+        taken=[match for one in support for match in one.matches(typed)],
         added=len(set(rows.ids) - set(before.enrolments if before else ())),
         examples=len(stored_marks(target, after.enrolments).filter(tool=tool)),
         purposes=after.purposes.get(tool, ()),
-        tools=after.tasks,
+        tools=_as_typed(after),
         depth=features.depth,
         seconds=time.perf_counter() - started,
     )
 
 
-def remove_tool(tool: str, *, model: str | None = None, store: Location = None, depth: bool = False) -> tuple[str, ...]:
-    """Leaves the model as if the tool had never been enrolled, and lists the tools left. A model with none goes."""
+def remove_tool(
+    tool: str,
+    *,
+    photos: Sequence[str | Path] = (),
+    purposes: Sequence[str] = (),
+    model: str | None = None,
+    store: Location = None,
+    depth: bool = False,
+) -> tuple[str, ...]:
+    """Takes back a tool, or only its examples in `photos` and its `purposes`, and lists the tools left.
+
+    The model is then as if they had never been enrolled. A tool goes with its last example, and a model with its last
+    tool. A photo is a path, an `image_id`, or a file name that only one example has.
+    """
     target, tool, name = Store.open(store), task_name(tool), model or enrolled_name(depth)
+    unsaid = {task_name(purpose) for purpose in purposes}
 
     def without_tool(current: Model | None) -> Model | None:
         current = only_enrolled(name, current) or listed(target, Model)[name]
         if tool not in current.tasks:
-            raise unknown("enrolled tool", tool, current.tasks)
-        return without(target, current, pl.col("tool") == tool)
+            raise unknown("enrolled tool", tool, _as_typed(current))
+        for purpose in unsaid.difference(said := current.purposes.get(tool, ())):
+            raise unknown(f"purpose of {tool!r}", purpose, said)
+        left = current.purposes | {tool: tuple(purpose for purpose in said if purpose not in unsaid)}
+        current = replace(current, purposes={other: texts for other, texts in left.items() if texts})
+        examples, gone = stored_marks(target, current.enrolments).filter(tool=tool), pl.col("tool") == tool
+        if photos or purposes:
+            gone &= among(pl.col("image_id"), {_image_meant(photo, examples, tool) for photo in photos})
+        return without(target, current, gone)
 
     after = revise(target, name, without_tool)
-    return after.tasks if after else ()
+    return _as_typed(after) if after else ()
+
+
+def _image_meant(photo: str | Path, examples: pl.DataFrame, tool: str) -> str:
+    path = located(photo).expanduser().resolve()
+    meanings = {
+        "image_id": content_id(read_bytes(path)) if is_file(path) else str(photo),
+        "path": str(path),
+        "file_name": str(photo),
+    }
+    for column, value in meanings.items():
+        if (found := examples.filter(pl.col(column) == value)["image_id"].unique()).len() == 1:
+            return found.item()
+    raise AffordexError(f"{photo} is not one photo among the examples of {tool!r}. The view `enrolments` lists them.")
+
+
+def _as_typed(model: Model) -> tuple[str, ...]:
+    return tuple(model.spellings.get(tool, tool) for tool in model.tasks)
 
 
 def _kept_features(name: str, model: Model, depth: bool, encoders: Sequence[str]) -> FeatureSettings:
@@ -187,4 +229,9 @@ def _inside(boxes: np.ndarray, size: tuple[int, int], where: Path | str) -> np.n
     for box in boxes[clipped[:, 2:].prod(1) < LEAST_INSIDE * boxes[:, 2:].prod(1)]:
         place = ",".join(f"{value:g}" for value in box)
         raise AffordexError(f"The box {place} (x,y,w,h) lies outside {where}, which is {size[0]} x {size[1]} pixels.")
+    for box in clipped[(clipped[:, 2:].min(1) < SHORTEST_SIDE) | (clipped[:, 2:].max(1) < LONGER_SIDE)]:
+        raise AffordexError(
+            f"A box of {box[2]:g} x {box[3]:g} pixels in {where} is too small to learn from. "
+            f"It needs {LONGER_SIDE} x {SHORTEST_SIDE} or more."
+        )
     return clipped

@@ -1,11 +1,11 @@
 """Answers one task: the boxes that suit it best, in a dataset or in one photo. It changes no table."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from ..domain.errors import AffordexError, UsageError
-from ..domain.tasks import TaskEntry, task_name
-from ..models.shortlist import answerable
+from ..domain.tasks import task_name
+from ..models.zero_shot.shortlist import answerable
 from ..queries.connection import connect
 from ..storage.paths import located
 from ..store.catalogue import Dataset, listed
@@ -15,23 +15,11 @@ from .damage import reports_damage
 from .knowledge.entries import task_entries
 from .retrieval.candidates import stored_chunks
 from .retrieval.index import current_index
+from .retrieval.marks import with_marks
 from .retrieval.photo import photo_chunk, read_as_photo, searched_dataset, settings_for_photos
-from .retrieval.ranking import Match, best_matches
+from .retrieval.ranking import Answer, Wanted, answer
 from .scorers import NamedScorer, load_scorer
 from .stages import PLAIN, Stages
-
-
-@dataclass(frozen=True)
-class Answer:
-    entry: TaskEntry
-    """What was known of the task."""
-    model: str
-    photos: int
-    """How many were searched."""
-    matches: list[Match]
-    """Best first. Empty when nothing suits."""
-    depth: bool = False
-    """The photos are depth maps."""
 
 
 @reports_damage
@@ -43,16 +31,20 @@ def find(
     photo: str | Path | None = None,
     model: str | NamedScorer | None = None,
     top: int = 10,
+    min_score: float | None = None,
+    near_misses: bool = False,
     depth: bool = False,
     llm: str | None = None,
     stages: Stages = PLAIN,
 ) -> Answer:
-    """Searches `dataset`, or the one `photo`, which needs no store. Without either: `default`, or the only dataset."""
+    """Searches `dataset`, or the one `photo`, which needs no store. Without either: `default`, or the only dataset.
+
+    `min_score` takes the place of the model's own threshold. `near_misses` also lists the best boxes below it.
+    """
     task = task_name(text)
     if dataset and photo:
         raise UsageError("Give --dataset or --photo, not both.")
-    if top < 1:
-        raise UsageError("--top is 1 or more.")
+    wanted = Wanted(top, min_score, near_misses)
     source = Store.at(store) if photo else Store.open(store)
     datasets = listed(source, Dataset)
     name = dataset or searched_dataset(datasets)
@@ -60,21 +52,18 @@ def find(
         settings = settings_for_photos(source, model if isinstance(model, str) else None, depth)
     else:
         settings = datasets[name].features
-    scorer = load_scorer(source, model, settings)
+    scorer = with_marks(source, load_scorer(source, model, settings), settings, task)
     entry = task_entries(source, [task], keep=False, llm=llm)[task]
     if photo:
         path = located(photo).expanduser().resolve()
         chunks = [photo_chunk(read_as_photo(path, settings.depth), settings, str(path))]
-        searched, matches = best_matches(scorer.scorer, entry, chunks, top)
+        found = answer(scorer, entry, chunks, wanted)
     elif scorer.indexed and answerable(entry):
         index = current_index(source, name, settings, stages)
-        searched, matches = (
-            int(index.live.sum()),
-            best_matches(index.scorer, entry, index.shortlist(entry, top), top)[1],
-        )
+        found = replace(answer(scorer, entry, index.shortlist(entry, top), wanted), photos=int(index.live.sum()))
     else:
         chunks = stored_chunks(source, connect(source), name, settings, usable_photos(source, name), "detected")
-        searched, matches = best_matches(scorer.scorer, entry, chunks, top)
-    if not searched:
+        found = answer(scorer, entry, chunks, wanted)
+    if not found.photos:
         raise AffordexError(f"The dataset {name!r} has no built photos to search.")
-    return Answer(entry, scorer.name, searched, matches, settings.depth)
+    return replace(found, depth=settings.depth)

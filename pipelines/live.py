@@ -12,15 +12,16 @@ from ..domain.tasks import TaskEntry, task_name
 from ..features.images.frames import Order, photo_from_frame
 from ..features.images.photos import Photo, read_photo
 from ..features.images.samples import sample_photos
-from ..features.language.attributes import bank_entries
+from ..features.language.requests import bank_entries
 from ..store.catalogue import Model, listed
 from ..store.tables import Location, Store
 from .enroll import Box, EnrolSummary, enroll, remove_tool
 from .ingest.settings import choose_settings
 from .knowledge.entries import own_entries
 from .retrieval.candidates import Chunk
+from .retrieval.marks import with_marks
 from .retrieval.photo import photo_chunk, settings_for_photos
-from .retrieval.ranking import Match, best_matches
+from .retrieval.ranking import Answer, Match, Wanted, answer
 from .scorers import load_scorer
 
 KEPT_QUERIES = 1024
@@ -46,10 +47,12 @@ class Finder:
         self._look(read_photo(sample_photos()[0])).find("cut a rope")
 
     def reload(self) -> None:
-        """Takes up what other processes have enrolled, imported or said of tasks since this one loaded."""
+        """Takes up what other processes have enrolled, imported, marked or said of tasks since this one loaded."""
         # A model goes with its last tool, and comes back with the next.
         gone = self._emptied and self._model not in listed(self._store, Model).entries
-        self._scorer = load_scorer(self._store, None if gone else self._model, self.settings)
+        self._scorer = with_marks(
+            self._store, load_scorer(self._store, None if gone else self._model, self.settings), self.settings
+        )
         self._own = own_entries(self._store)
 
     def see(self, pixels: np.ndarray, order: Order) -> "Frame":
@@ -84,9 +87,11 @@ class Finder:
         self.reload()
         return summary
 
-    def remove(self, tool: str) -> tuple[str, ...]:
-        """Takes an enrolled tool out, and lists those that are left."""
-        left = remove_tool(tool, model=self._model, store=self._store.root, depth=self.settings.depth)
+    def remove(self, tool: str, *, purposes: Sequence[str] = ()) -> tuple[str, ...]:
+        """Takes back an enrolled tool, or only some of its purposes, and lists the tools that are left."""
+        left = remove_tool(
+            tool, purposes=purposes, model=self._model, store=self._store.root, depth=self.settings.depth
+        )
         self._emptied = not left
         self.reload()
         return left
@@ -107,18 +112,22 @@ class Frame:
     @property
     def boxes(self) -> pl.DataFrame:
         """Every box that the detector proposed: box_id, x, y, w, h, class and confidence."""
-        return self._chunk.boxes.drop("photo_id")
+        return self._chunk.boxes.drop("photo_id", "rank")
 
-    def find(self, text: str, top: int = 10) -> list[Match]:
+    def find(
+        self, text: str, top: int = 10, *, min_score: float | None = None, near_misses: bool = False
+    ) -> list[Match]:
         """The boxes that suit a purpose or a name, best first, in the frame's pixels. Empty when nothing suits."""
-        if top < 1:
-            raise UsageError("--top is 1 or more.")
+        return self.answer(text, top, min_score=min_score, near_misses=near_misses).matches
+
+    def answer(self, text: str, top: int = 10, *, min_score: float | None = None, near_misses: bool = False) -> Answer:
+        """As `find`, with the `outcome`, which says why nothing suits, and the words that were `unused`."""
         scorer = self._finder._scorer
         if scorer.key != self._scored_by:
             # What the candidates keep between queries may come from the model as it was before an enrolment.
             self._chunk = replace(self._chunk, candidates=replace(self._chunk.candidates))
             self._scored_by = scorer.key
-        return best_matches(scorer.scorer, self._finder.knows(text), [self._chunk], top)[1]
+        return answer(scorer, self._finder.knows(text), [self._chunk], Wanted(top, min_score, near_misses))
 
 
 @functools.lru_cache(KEPT_QUERIES)

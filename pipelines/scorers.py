@@ -9,6 +9,7 @@ import polars as pl
 
 from ..domain.errors import AffordexError, unknown
 from ..domain.ids import fingerprint
+from ..features.detectors.merged import ID_SEPARATOR
 from ..features.detectors.owlvit import TILED
 from ..models import BUILT_IN, SCORERS, code_id, hd
 from ..models.folds import WHOLE, ByFolds
@@ -92,19 +93,25 @@ def _usable_features(name: str, model: Model, offered: FeatureSettings, photos: 
     # A model that learned from true boxes alone has seen no detector, so any will do.
     same_detector = model.settings.get("boxes") == "true"
     if model.enrolments:
-        # Enrolments serve any of their encoders, and tiles change nothing in what a box's features mean.
+        # Enrolments serve any of their encoders, and the boxes of any detector that they share a part with.
         shared = tuple(encoder for encoder in needed.encoders if encoder.id in {e.id for e in offered.encoders})
         needed = replace(needed, encoders=shared or needed.encoders)
-        same_detector = needed.detector_id.removesuffix(TILED) == offered.detector_id.removesuffix(TILED)
+        same_detector = not _parts(needed).isdisjoint(_parts(offered))
     checked = replace(needed, detector_id=offered.detector_id) if same_detector else needed
     require_same_features(f"The model {name}", checked, "this dataset", offered)
     return needed
+
+
+def _parts(settings: FeatureSettings) -> set[str]:
+    return {part.removesuffix(TILED) for part in settings.detector_id.split(ID_SEPARATOR)}
 
 
 def _load(store: Store, name: str, model: Model, features: FeatureSettings, fold: int) -> NamedScorer:
     weights, trained_on = stored_weights(store, weights_key(model.key, fold))
     if model.enrolments and (features != model.features or weights.notes["revision"] != hd.revision()):
         weights = derived_weights(replace(model, features=features), Enrolments.stored(store, model.enrolments))
+    if model.spellings:
+        weights = replace(weights, notes={**weights.notes, "spellings": model.spellings})
     module = SCORERS[model.scorer].module
     scorer = module.load(weights, encoders_of(features), msgspec.convert(model.settings, module.Settings))
     return NamedScorer(name, model.key, scorer, trained_on)

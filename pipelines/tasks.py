@@ -8,9 +8,9 @@ import polars as pl
 from ..domain.errors import AffordexError, UsageError
 from ..domain.tasks import TaskEntry, task_name
 from ..features.labels.csv_files import as_text
-from ..features.language.attributes import bank_entries, lookup_id
 from ..features.language.llm import chosen_llm
 from ..features.language.questions import reword
+from ..features.language.requests import bank_entries, lookup_id
 from ..queries.connection import connect, fetch
 from ..store.catalogue import Dataset, listed
 from ..store.tables import Location, Store

@@ -14,7 +14,7 @@ from ..features.images.video import Recorder, Video
 from ..store.tables import Location
 from .live import Finder
 from .output.pictures import draw_boxes
-from .retrieval.ranking import Match
+from .retrieval.ranking import Answer, Match, Wanted
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,14 @@ class WatchedFrame:
     """Since the first frame."""
     dropped: int
     """Frames skipped since the sighting before."""
-    matches: dict[str, list[Match]]
-    """By task, best first."""
+    answers: dict[str, Answer]
+    """By task."""
     photo: Photo
+
+    @property
+    def matches(self) -> dict[str, list[Match]]:
+        """By task, best first."""
+        return {task: answer.matches for task, answer in self.answers.items()}
 
     def picture(self) -> Image.Image:
         """The frame with its boxes drawn."""
@@ -46,6 +51,8 @@ def watch(
     encoders: Sequence[str] = (),
     depth: bool = False,
     top: int = 3,
+    min_score: float | None = None,
+    near_misses: bool = False,
     every_frame: bool = False,
     out: str | Path | None = None,
 ) -> Generator[WatchedFrame]:
@@ -56,8 +63,7 @@ def watch(
     names = list(dict.fromkeys(map(task_name, [tasks] if isinstance(tasks, str) else tasks)))
     if not names:
         raise UsageError("Give one or more tasks to watch for, such as 'open a parcel'.")
-    if top < 1:
-        raise UsageError("--top is 1 or more.")
+    wanted = vars(Wanted(top, min_score, near_misses))
     target = Path(out).expanduser() if out else None
     recorder, video = target and Recorder(target), Video(source)
     if every_frame and not video.is_file:
@@ -76,7 +82,7 @@ def watch(
                 continue
             frame, last = finder.see(pixels, "depth" if depth else "rgb"), shot.number
             sighting = WatchedFrame(
-                last, shot.seconds, dropped, {task: frame.find(task, top) for task in names}, frame.photo
+                last, shot.seconds, dropped, {task: frame.answer(task, **wanted) for task in names}, frame.photo
             )
             if recorder:
                 recorder.add(sighting.picture(), shot.seconds)

@@ -19,6 +19,12 @@ class EncoderSetting:
     name: str
     id: str
     crops: bool
+    boxes: int | None = None
+    """It embeds only so many of a photo's best detected boxes."""
+
+    def __str__(self) -> str:
+        """What `--encoder` takes to make it again."""
+        return f"{self.name}@{self.boxes}" if self.boxes else self.name
 
 
 @dataclass(frozen=True)
@@ -104,6 +110,8 @@ class Model:
     """The rows of `enrolments` from which an `hd` model is derived."""
     purposes: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """What the user said that each enrolled tool is for."""
+    spellings: dict[str, str] = field(default_factory=dict)
+    """Each enrolled tool's name as it was last typed."""
 
 
 @dataclass(frozen=True)

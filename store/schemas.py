@@ -95,6 +95,21 @@ EMBEDDINGS = Table(
     row_group=8192,
     owner="image_id",
 )
+OBJECTS = Table(
+    "objects",
+    ("photo_id", "revision"),
+    pl.Schema(
+        {
+            **_texts("photo_id", "image_id", "basis"),
+            "revision": pl.Int32,
+            "box_id": pl.List(pl.Int64),
+            "object": pl.List(pl.String),
+            "probability": pl.List(pl.Float32),
+        }
+    ),
+    revision="revision",
+    of_photos=True,
+)
 PROJECTIONS = Table(
     "projections", ("encoder",), pl.Schema({"encoder": pl.String, "dimensions": pl.Int32, "signs": pl.Binary})
 )
@@ -245,6 +260,7 @@ TABLES = (
     PHOTOS,
     PROPOSALS,
     EMBEDDINGS,
+    OBJECTS,
     PROJECTIONS,
     TASK_ENTRIES,
     LLM_REPLIES,

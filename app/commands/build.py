@@ -25,7 +25,8 @@ def build(
         str | None,
         Option(
             metavar="NAME",
-            help="owlvit (any object; the default), owlvit-tiled (small objects), detr (COCO's 80 classes), "
+            help="Default: owlvit+detr. Join any of these with +: owlvit (any object), owlvit-tiled (small objects), "
+            "detr (COCO's 80 classes), "
             "a transformers name or folder, yolo:NAME, a YOLO .pt file, "
             "detectron2:CONFIG[,WEIGHTS[,CLASSES]], or python:NAME from AFFORDEX_PLUGINS.",
         ),
@@ -34,8 +35,9 @@ def build(
         list[str] | None,
         Option(
             metavar="NAME",
-            help="clip, regions, or an open_clip model: ARCHITECTURE/TAG, hf-hub:OWNER/NAME, a folder, "
-            "or ARCHITECTURE/TAG,CHECKPOINT. May be repeated. Default: clip, and regions too with owlvit.",
+            help="clip, siglip, dinov2, regions, or an open_clip model: ARCHITECTURE/TAG, hf-hub:OWNER/NAME, a folder, "
+            "or ARCHITECTURE/TAG,CHECKPOINT. May be repeated. NAME@N embeds only a photo's best N boxes. "
+            "Default: clip@32, regions, siglip@12 and dinov2@40.",
         ),
     ] = None,
     detections: Annotated[

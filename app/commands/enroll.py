@@ -23,7 +23,9 @@ def enroll(
     model: Annotated[
         str | None, Option(metavar="NAME", help="The model to teach. Default: the one that a plain `find` uses.")
     ] = None,
-    remove: Annotated[bool, Option("--remove", help="Take the tool out of the model.")] = False,
+    remove: Annotated[
+        bool, Option("--remove", help="Take back the tool, or only the PHOTOS and --purpose given.")
+    ] = False,
     out: Annotated[
         Path | None, Option(metavar="PICTURE", help="Save the photos with the boxes that were taken.")
     ] = None,
@@ -39,10 +41,12 @@ def enroll(
     from ...pipelines.output.pictures import check_picture_path, save_picture
 
     if remove:
-        if photos or purpose or box or out or encoder:
-            raise UsageError("--remove takes only --tool, and --model if the tool is not in the default one.")
-        left = remove_tool(tool, model=model, store=store, depth=depth)
-        say(f"Removed {tool!r}. " + (f"Still enrolled: {', '.join(left)}." if left else "No tool is left."))
+        if box or out or encoder:
+            raise UsageError("--remove takes no --box, --out or --encoder.")
+        left = remove_tool(tool, photos=photos or (), purposes=purpose or (), model=model, store=store, depth=depth)
+        parts = [counted(len(own), noun) for own, noun in ((photos, "photo"), (purpose, "purpose")) if own]
+        what = f"{' and '.join(parts)} of {tool!r}" if parts else repr(tool)
+        say(f"Removed {what}. " + (f"Still enrolled: {', '.join(left)}." if left else "No tool is left."))
         return
     if out:
         check_picture_path(out)

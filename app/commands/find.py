@@ -12,7 +12,7 @@ from .. import options
 from ..terminal import counted, say, show_table
 
 if TYPE_CHECKING:
-    from ...pipelines.find import Answer
+    from ...pipelines.retrieval.ranking import Answer
 
 
 def find(
@@ -24,7 +24,12 @@ def find(
     photo: Annotated[Path | None, Option(metavar="FILE", help="Look in this photo, which need not be built.")] = None,
     model: options.Model = None,
     top: Annotated[int, Option(metavar="N", help="Show at most this many.")] = 10,
+    min_score: options.MinScore = None,
+    near_misses: options.NearMisses = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON array.")] = False,
+    explain: Annotated[
+        bool, Option("--explain", help="Print one JSON object, with the outcome beside the matches.")
+    ] = False,
     out: Annotated[Path | None, Option(metavar="PICTURE", help="Save the photos with their boxes drawn.")] = None,
     depth: options.Depth = False,
     llm: options.Llm = None,
@@ -45,17 +50,19 @@ def find(
         photo=photo,
         model=model,
         top=top,
+        min_score=min_score,
+        near_misses=near_misses,
         depth=depth,
         llm=llm,
         stages=ShownStages(),
     )
-    if as_json:
-        rows = [
-            {"rank": rank, "task": answer.entry.task, **asdict(match)} for rank, match in enumerate(answer.matches, 1)
-        ]
+    rows = [{"rank": rank, "task": answer.entry.task, **asdict(match)} for rank, match in enumerate(answer.matches, 1)]
+    if explain:
+        about = {"outcome": answer.outcome, "unused": answer.unused, "objects": answer.entry.objects}
+        print(json.dumps({"task": answer.entry.task, **about, "photos": answer.photos, "matches": rows}, indent=2))
+    elif as_json:
         print(json.dumps(rows, indent=2))
-    if not as_json or not answer.matches:
-        show_answer(answer)
+    show_answer(answer, table=not (as_json or explain))
     if out and answer.matches:
         save_picture(answer.matches, out, depth=answer.depth)
         say(f"Saved {out}.")
@@ -63,12 +70,17 @@ def find(
         say(f"{out} was not written.")
 
 
-def show_answer(answer: "Answer", title: str | None = None) -> None:
+def show_answer(answer: "Answer", title: str | None = None, table: bool = True) -> None:
     task, objects = answer.entry.task, answer.entry.objects
-    if answer.matches:
+    if answer.outcome == "not understood":
+        say(f"The request {task!r} was not understood. Say it in other English words, or name an object.")
+    elif answer.outcome == "not there":
+        sought = f" Looked for: {', '.join(objects[:4])}." if objects else ""
+        say(f"Nothing in {counted(answer.photos, 'photo')} suits {task!r}.{sought}")
+    if table and answer.matches:
         rows = (
             (
-                rank,
+                "near miss" if match.near_miss else rank,
                 f"{match.score:.2f}",
                 _short(match.path),
                 f"{match.x:.0f},{match.y:.0f},{match.w:.0f},{match.h:.0f}",
@@ -77,10 +89,8 @@ def show_answer(answer: "Answer", title: str | None = None) -> None:
             for rank, match in enumerate(answer.matches, 1)
         )
         show_table(["rank", "score", "photo", "box (x,y,w,h)", "reason"], rows, title)
-    elif objects:
-        say(f"Nothing in {counted(answer.photos, 'photo')} suits {task!r}. It would take: {', '.join(objects[:4])}.")
-    else:
-        say(f"Nothing suits: Affordex does not know the task {task!r}. Try other words, or name an object.")
+    if answer.unused:
+        say(f"These words were not used: {answer.unused}.")
 
 
 def _asked(text: str | None, audio: Path | None) -> str:

@@ -24,6 +24,8 @@ def watch(
     model: options.Model = None,
     encoder: Annotated[list[str] | None, Option(metavar="NAME", help="`regions` alone is the fastest.")] = None,
     top: Annotated[int, Option(metavar="N", help="At most this many boxes a task.")] = 3,
+    min_score: options.MinScore = None,
+    near_misses: options.NearMisses = False,
     as_json: Annotated[bool, Option("--json", help="Print one JSON line a frame.")] = False,
     out: Annotated[Path | None, Option(metavar="VIDEO", help="Save the frames with their boxes drawn.")] = None,
     every_frame: Annotated[bool, Option("--every-frame", help="Drop no frame of a file.")] = False,
@@ -44,6 +46,8 @@ def watch(
         encoders=encoder or (),
         depth=depth,
         top=top,
+        min_score=min_score,
+        near_misses=near_misses,
         every_frame=every_frame,
         out=out,
     )
@@ -69,10 +73,12 @@ def _line(sighting: "WatchedFrame") -> str:
     matches = [
         {"task": task, "rank": rank}
         | {side: round(getattr(match, side), 1) for side in "xywh"}
-        | {"score": round(match.score, 4), "reason": match.reason}
+        | {"score": round(match.score, 4)}
+        | {name: getattr(match, name) for name in ("reason", "object", "stand_in", "near_miss")}
         for task, found in sighting.matches.items()
         for rank, match in enumerate(found, 1)
     ]
     width, height = sighting.photo.size
     when = {"frame": sighting.frame, "seconds": round(sighting.seconds, 3), "dropped": sighting.dropped}
-    return json.dumps(when | {"width": width, "height": height, "matches": matches})
+    outcomes = {task: answer.outcome for task, answer in sighting.answers.items()}
+    return json.dumps(when | {"width": width, "height": height, "matches": matches, "outcomes": outcomes})

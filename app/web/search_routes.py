@@ -2,11 +2,12 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Depends, Query, Response
 
 from ...pipelines.page import marks
 from ...pipelines.page import search as job
 from ...pipelines.page.gallery import LARGE, SMALL, PhotoPage
+from ...pipelines.retrieval.ranking import Wanted
 from ...pipelines.speech import transcribe
 from .served import Shared, Upload
 
@@ -15,20 +16,27 @@ router = APIRouter(tags=["search"])
 Top = Annotated[int, Query(ge=1, le=1000, description="How many boxes, at most.")]
 
 
+async def _wanted(top: Top = 24, min_score: float | None = None, near_misses: bool = False) -> Wanted:
+    return Wanted(top, min_score, near_misses)
+
+
+Listed = Annotated[Wanted, Depends(_wanted)]
+
+
 @router.get("/search")
 async def search(
-    served: Shared, q: str, dataset: str | None = None, model: str | None = None, top: Top = 24
+    served: Shared, wanted: Listed, q: str, dataset: str | None = None, model: str | None = None
 ) -> job.Found:
     """The boxes of a dataset that suit the task `q`, as `affordex find` gives them."""
-    return await served.searching.run(job.search, served.gallery, q, dataset, model, top)
+    return await served.searching.run(job.search, served.gallery, q, dataset, model, wanted)
 
 
 @router.post("/look")
 async def look(
-    served: Shared, file: Upload, q: str | None = None, name: str = "photo", model: str | None = None, top: Top = 24
+    served: Shared, file: Upload, wanted: Listed, q: str | None = None, name: str = "photo", model: str | None = None
 ) -> job.SearchedUpload:
     """The boxes in a photo that is sent along, and those that suit `q`. Nothing is stored."""
-    return await served.looking.run(served.uploads.look, file, name, q, model, top)
+    return await served.looking.run(served.uploads.look, file, name, q, model, wanted)
 
 
 @router.post("/speech")

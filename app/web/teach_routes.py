@@ -54,9 +54,16 @@ async def teach_from_photo(served: Shared, photo_id: str, request: EnrolRequest)
 
 
 @router.delete("/tools")
-async def remove(served: Shared, tool: str, model: str | None = None) -> tuple[str, ...]:
-    """Takes a tool out of a model, and lists those that are left."""
-    return await served.looking.run(remove_tool, tool, model=model, store=served.store.root)
+async def remove(
+    served: Shared,
+    tool: str,
+    model: str | None = None,
+    purpose: str | None = None,
+    image_id: Annotated[str | None, Query(pattern="^[0-9a-f]{32}$")] = None,
+) -> tuple[str, ...]:
+    """Takes back a tool, or only one purpose or one photo of it, and lists the tools that are left."""
+    parts = {"purposes": [purpose] if purpose else [], "photos": [image_id] if image_id else []}
+    return await served.looking.run(remove_tool, tool, model=model, store=served.store.root, **parts)
 
 
 @router.get("/marks")

@@ -13,7 +13,7 @@ KEPT_BOXES = 100
 
 @dataclass(frozen=True)
 class Detections:
-    """One photo's boxes, in any order."""
+    """One photo's boxes."""
 
     boxes: np.ndarray
     """N x 4: x, y, w, h in pixels of the upright photo."""
@@ -21,6 +21,8 @@ class Detections:
     """N values in 0..1."""
     classes: Sequence[str | None]
     """N names, or None from a detector that knows no classes."""
+    ranked: bool = False
+    """They are best first. Otherwise their confidence ranks them."""
 
 
 class Detector(Protocol):

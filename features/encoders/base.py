@@ -11,7 +11,10 @@ from ..images.photos import Photo
 
 @dataclass(frozen=True)
 class Embeddings:
-    """N boxes in one encoder's space. A box's logit for a text is `scale * (vector . text + shift)`."""
+    """N boxes in one encoder's space. A box's logit for a text is `scale * (vector . text + shift)`.
+
+    A box that the encoder was not run on has zeros throughout.
+    """
 
     vectors: np.ndarray
     """N x D unit vectors."""
@@ -20,6 +23,11 @@ class Embeddings:
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Embeddings":
         return Embeddings(self.vectors[rows], self.scale[rows], self.shift[rows])
+
+    @property
+    def present(self) -> np.ndarray:
+        """N flags: the box was embedded."""
+        return self.scale > 0
 
     def logits(self, texts: np.ndarray) -> np.ndarray:
         """N x T, for T x D text vectors."""

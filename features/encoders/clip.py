@@ -1,4 +1,4 @@
-"""An open_clip model on the crop around each box."""
+"""An open_clip model, or SigLIP, on the crop around each box."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -38,6 +38,17 @@ class Clip:
 
     def _network(self, tower: str) -> Network:
         return Network(f"clip:{tower}", self.name, self.id, int8=tower == "vision" and self.id == DEFAULT_CLIP)
+
+
+@dataclass(frozen=True)
+class Siglip(Clip):
+    """Five times as slow as the default CLIP, and far better at telling tools and other rare objects apart."""
+
+    name: str = "siglip"
+    id: str = "google/siglip-base-patch16-224"
+
+    def _network(self, tower: str) -> Network:
+        return Network(f"siglip:{tower}", self.id, self.id, int8=tower == "vision")
 
 
 def crop_views(

@@ -51,7 +51,9 @@ def clip_name(name: str) -> ClipName:
 def _by_tag(model: str, checkpoint: str) -> str:
     architecture, _, tag = ("ViT-B-32/openai" if model == "clip" else model).partition("/")
     if not tag and not checkpoint:
-        raise AffordexError(f"There is no encoder named {model!r}. Give clip, regions, or open_clip's {FORMS}.")
+        raise AffordexError(
+            f"There is no encoder named {model!r}. Give clip, siglip, dinov2, regions, or open_clip's {FORMS}."
+        )
     if not tag:
         return architecture
     # The tag decides the activation, whatever the architecture's name says.

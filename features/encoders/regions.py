@@ -12,7 +12,7 @@ from ..runtime.runners import image_runner
 from ..runtime.texts import embed_texts
 from .base import Embeddings
 
-SEEN, SAME = 0.5, 0.999
+SEEN, ALIKE, SAME = 0.5, 0.7, 0.999
 LARGE = 1536
 
 
@@ -45,4 +45,6 @@ def _best_regions(photo: Photo, whole: Regions, boxes: np.ndarray, exact: bool) 
             parts.append(tile_regions(photo, tile, exact))
             overlap = iou(boxes[:, None], parts[-1].boxes[None])
             overlaps.append(overlap * (unseen[:, None] | (overlap > SAME)))
-    return (Regions.joined(parts) if parts[1:] else whole)[np.concatenate(overlaps, axis=1).argmax(1)]
+    every, overlap = Regions.joined(parts) if parts[1:] else whole, np.concatenate(overlaps, axis=1)
+    # Many patches draw nearly the same box, and OWL-ViT is trained to recognise the object in only one of them.
+    return every[(overlap + (overlap > ALIKE) * (1 + 10 * every.confidence) + (overlap > SAME) * 20).argmax(1)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...features.encoders import Encoder
+from ...features.encoders import Encoder, with_text
 from ..scorer import Scorer
 from ..training import Examples, Progress, Weights
 from .learning import learn
@@ -18,8 +18,8 @@ NEEDS_PHOTOS = False
 def train(
     examples: Sequence[Examples], encoders: Sequence[Encoder], settings: Settings, seed: int, progress: Progress
 ) -> Weights:
-    return as_weights(*learn(examples, encoders, settings, seed, progress))
+    return as_weights(*learn(examples, with_text(encoders), settings, seed, progress))
 
 
 def load(weights: Weights, encoders: Sequence[Encoder], settings: Settings) -> Scorer:
-    return Context(*from_weights(weights), encoders if settings.embeddings else [])
+    return Context(*from_weights(weights), with_text(encoders) if settings.embeddings else [])

@@ -7,10 +7,9 @@ import numpy as np
 
 from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
-from ...features.language.bank import bank
-from ...features.language.bank.names import exactly_named
 from ..candidates import Candidates, concatenated
 from ..training import Examples, Progress
+from ..zero_shot.suitability import suitability
 from .hypotheses import Logits, class_numbers, name_logits
 from .parameters import Learned, Words
 from .preference import Judgements, fit_preference
@@ -80,9 +79,7 @@ def _numbers(boxes: Candidates, classes: Sequence[str]) -> np.ndarray:
 
 
 def _bank_probabilities(entry: TaskEntry, classes: Sequence[str]) -> np.ndarray:
-    weights = dict(zip(entry.objects, entry.weights, strict=True))
-    names = [name if (index := exactly_named(name)) is None else bank()[index].name for name in classes]
-    return 0.01 + 0.3 * np.array([weights.get(name, 0) for name in names])
+    return 0.01 + 0.3 * suitability(entry).of_classes(classes)
 
 
 def _joined(

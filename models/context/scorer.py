@@ -10,13 +10,13 @@ from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ..candidates import Candidates
 from ..scorer import Scores
+from ..wording import trained_shares
 from ..zero_shot import ZeroShot
 from .hypotheses import Logits, class_numbers, name_logits
 from .parameters import Learned, Words
 from .prototypes import NOTHING
 from .rescorer import Detections, assumed_scene
 from .scene import Scene, scene_of
-from .wording import trained_shares
 
 NAMED_OBJECTS = 12
 DECIDES = 0.5

@@ -6,21 +6,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...features.encoders import Encoder
+from ...features.encoders.dinov2 import Dinov2
 from ...features.hypervectors import distance, encode
 from ..candidates import Candidates
-from .lessons import Lessons
 from .settings import Settings
+from .support import SupportSet
 
 SHORTLIST_BITS = 1024
-CROP_SHARE = 0.2
-"""Of two boxes' likeness, where they have regions too: a crop shows the box's neighbours as well."""
+SHARES = {"dinov2": 0.6, "regions": 0.2, "crops": 0.05}
+"""Of two boxes' similarity. A crop shows the box's neighbours as well, so it counts least, and beside DINOv2 not at all."""
 CENTRING = 0.9
 """Crops' vectors lie in a narrow cone, so this much of their mean comes off."""
 BACKGROUND_BOXES = 20
 """The most confident boxes of a photo are the ones that could be mistaken for a tool."""
 POOR_BOX, GOOD_BOX = 0.45, 0.85
 """A box's target rises from 0 to 1 between these overlaps with a marked box."""
-FAINT = 0.05
+FAINT = 10
+"""From this rank on, an unmarked box is hardly ever a tool."""
 TWIN = 0.85
 LOOKALIKE = 0.2
 """The support from which an unmarked box is taken for a tool."""
@@ -30,10 +32,12 @@ ROWS_AT_ONCE = 1024
 
 @dataclass(frozen=True, eq=False)
 class Exemplars:
-    """M boxes, among them parts of tools and background, each with a vote on each of T tools."""
+    """M boxes, among them parts of tools and background, with their dual coefficients for T tools."""
 
     vectors: np.ndarray
-    votes: np.ndarray
+    coefficients: np.ndarray
+    """M x T."""
+    is_tool: np.ndarray
     """M x T."""
     tool_bits: np.ndarray
     """The hypervectors of those that are tools."""
@@ -41,45 +45,65 @@ class Exemplars:
     """The centre of each encoder, end to end."""
 
     def support(self, encoders: Sequence[Encoder], boxes: Candidates, settings: Settings) -> np.ndarray:
-        """N x T: about 1 for a box that is the tool, and 0 for one that is not."""
+        """2 x N x T: about 1 for a box that is the tool and 0 for one that is not; and its nearest example's cosine."""
+        encoders = _compared(encoders)
         vectors = joined(encoders, [boxes.embeddings[encoder.id].vectors for encoder in encoders], self.centres)
         apart = [distance(encode(part, SHORTLIST_BITS), self.tool_bits).min(1) for part in _blocks(vectors)]
         by_distance = np.lexsort((np.concatenate(apart), boxes.photo))
-        support = np.zeros((len(boxes), self.votes.shape[1]), np.float32)
+        found = np.zeros((2, len(boxes), self.coefficients.shape[1]), np.float32)
         for rows in _blocks(by_distance[boxes_rank(boxes) < settings.shortlist]):
-            support[rows] = _kernel(vectors[rows], self.vectors, settings) @ self.votes
-        return support
+            cosines = vectors[rows] @ self.vectors.T
+            found[0, rows] = np.exp(settings.falloff * (cosines - 1)) @ self.coefficients
+            found[1, rows] = np.column_stack([cosines[:, own].max(1, initial=0) for own in self.is_tool.T])
+        return found
 
 
-def fit_exemplars(lessons: Lessons, encoders: Sequence[Encoder], settings: Settings) -> Exemplars:
-    seen, marked = lessons.seen, lessons.marked
-    rows = np.flatnonzero((boxes_rank(seen) < BACKGROUND_BOXES) | (lessons.overlap.max(1) > 0.5))
+def main_role(encoders: Sequence[Encoder]) -> str:
+    """The kind of encoder that counts most among these."""
+    return max(map(_role, encoders), key=SHARES.__getitem__)
+
+
+def _role(encoder: Encoder) -> str:
+    return "dinov2" if isinstance(encoder, Dinov2) else "crops" if encoder.crops else "regions"
+
+
+def _compared(encoders: Sequence[Encoder]) -> list[Encoder]:
+    """Of crops, the first encoder's will do. A second one has seen few of the boxes."""
+    crops = [encoder for encoder in encoders if encoder.crops][: main_role(encoders) != "dinov2"]
+    return [*crops, *(encoder for encoder in encoders if not encoder.crops)]
+
+
+def fit_exemplars(support: SupportSet, encoders: Sequence[Encoder], settings: Settings) -> Exemplars:
+    seen, marked, encoders = support.seen, support.marked, _compared(encoders)
+    rows = np.flatnonzero((boxes_rank(seen) < BACKGROUND_BOXES) | (support.overlap.max(1) > 0.5))
     sides = [(marked, slice(None)), *([(seen, rows)] if len(seen) else [])]
     apart = [np.vstack([boxes.embeddings[encoder.id].vectors[some] for boxes, some in sides]) for encoder in encoders]
     centres = np.hstack([CENTRING * encoder.crops * own.mean(0) for encoder, own in zip(encoders, apart, strict=True)])
     vectors = joined(encoders, apart, centres).astype(np.float16).astype(np.float32)
-    overlap = np.vstack([lessons.marked_overlap, lessons.overlap[rows]])
+    overlap = np.vstack([support.marked_overlap, support.overlap[rows]])
     targets = np.clip((overlap - POOR_BOX) / (GOOD_BOX - POOR_BOX), 0, 1)
 
     photo = np.hstack([marked.photo, seen.photo[rows]])
     unmarked = (overlap.max(1) < POOR_BOX) & (np.arange(len(photo)) >= len(marked))
-    doubtful = ~lessons.judged[photo] & unmarked[:, None]
+    doubtful = ~support.judged[photo] & unmarked[:, None]
     if doubtful.any():
         # In a photo that nobody labelled fully, an unmarked box may be a tool that other photos enrolled, and must not
         # count as background. Each tool's own photos say which boxes are it.
-        confidence, kept = np.hstack([marked.confidence, seen.confidence[rows]]), np.ones(len(photo), bool)
+        rank, kept = np.hstack([np.zeros(len(marked)), boxes_rank(seen)[rows]]), np.ones(len(photo), bool)
         for tool in np.flatnonzero(doubtful.any(0)):
             own = np.isin(photo, marked.photo[marked.classes == tool])
             twins = (vectors @ vectors[np.flatnonzero(marked.classes == tool)].T).max(1) > TWIN
-            certain = ~doubtful[:, tool] | ((own | (confidence < FAINT)) & ~twins)
+            certain = ~doubtful[:, tool] | ((own | (rank >= FAINT)) & ~twins)
             suspects = np.flatnonzero(~certain)
-            voters, votes = _fit(vectors[certain], targets[certain, tool, None], replace(settings, exemplars=JUDGES))
-            support = _kernel(vectors[suspects], vectors[certain][voters], settings) @ votes
-            kept[suspects[support[:, 0] > LOOKALIKE]] = False
+            landmarks, coefficients = _fit(
+                vectors[certain], targets[certain, tool, None], replace(settings, exemplars=JUDGES)
+            )
+            alike = _kernel(vectors[suspects], vectors[certain][landmarks], settings) @ coefficients
+            kept[suspects[alike[:, 0] > LOOKALIKE]] = False
         vectors, targets = vectors[kept], targets[kept]
-    voters, votes = _fit(vectors, targets, settings)
-    tool_bits = encode(vectors[voters[targets[voters].max(1) >= 0.5]], SHORTLIST_BITS)
-    return Exemplars(vectors[voters], votes, tool_bits, centres)
+    landmarks, coefficients = _fit(vectors, targets, settings)
+    tool_bits = encode(vectors[landmarks[targets[landmarks].max(1) >= 0.5]], SHORTLIST_BITS)
+    return Exemplars(vectors[landmarks], coefficients, targets[landmarks] >= 0.5, tool_bits, centres)
 
 
 def boxes_rank(boxes: Candidates) -> np.ndarray:
@@ -89,11 +113,11 @@ def boxes_rank(boxes: Candidates) -> np.ndarray:
 
 def joined(encoders: Sequence[Encoder], vectors: Sequence[np.ndarray], centres: np.ndarray) -> np.ndarray:
     """One unit vector a box, in which each encoder has its share."""
-    shares = np.array([CROP_SHARE if encoder.crops else 1 - CROP_SHARE for encoder in encoders], np.float32)
+    shares = np.array([SHARES[_role(encoder)] for encoder in encoders], np.float32)
     own_centres = np.split(centres, np.cumsum([own.shape[1] for own in vectors])[:-1])
-    parts = [own - centre for own, centre in zip(vectors, own_centres, strict=True)]
+    parts = [(own - centre) * own.any(1, keepdims=True) for own, centre in zip(vectors, own_centres, strict=True)]
     for part, share in zip(parts, shares / shares.sum(), strict=True):
-        part *= np.sqrt(share) / np.linalg.norm(part, axis=1, keepdims=True)
+        part *= np.sqrt(share) / (np.linalg.norm(part, axis=1, keepdims=True) + 1e-9)
     return np.hstack(parts)
 
 
@@ -114,14 +138,14 @@ def _spread(targets: np.ndarray, most: int) -> np.ndarray:
 
 
 def _fit(vectors: np.ndarray, targets: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-    voters = _spread(targets, settings.exemplars)
-    return voters, _votes(vectors, targets, voters, settings)
+    landmarks = _spread(targets, settings.exemplars)
+    return landmarks, _coefficients(vectors, targets, landmarks, settings)
 
 
-def _votes(vectors: np.ndarray, targets: np.ndarray, chosen: np.ndarray, settings: Settings) -> np.ndarray:
-    """Kernel ridge regression on all the rows, of which only the chosen ones vote."""
-    voters = vectors[chosen].astype(np.float64)
-    among = _kernel(voters, voters, settings)
+def _coefficients(vectors: np.ndarray, targets: np.ndarray, chosen: np.ndarray, settings: Settings) -> np.ndarray:
+    """Kernel ridge regression on all the rows, with the chosen ones as landmarks (Nystroem)."""
+    landmarks = vectors[chosen].astype(np.float64)
+    among = _kernel(landmarks, landmarks, settings)
     if len(chosen) == len(vectors):
         return np.linalg.solve(among + settings.ridge * np.eye(len(among)), targets).astype(np.float32)
     # Two exemplars may be the same, which only the second term keeps solvable.

@@ -5,30 +5,30 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...domain.tasks import TaskEntry
-from ...features.encoders import Encoder
+from ...features.encoders import Encoder, with_text
 from ...features.hypervectors import bind, bundle, distance, encode
 from ..candidates import Candidates
 from ..scorer import Scores
 from ..training import Weights
-from .lessons import Lessons
 from .naming import bank_purposes
 from .settings import Settings
+from .support import SupportSet
 
 BACKGROUND = "background"
 MATCH = 0.5
 
 
-def derive(lessons: Lessons, encoders: Sequence[Encoder], settings: Settings) -> Weights:
+def derive(support: SupportSet, encoders: Sequence[Encoder], settings: Settings) -> Weights:
     """An exemplar for each tool's name, one for its purposes, and one for the background."""
     encoder = _encoder(encoders)
-    seen, marked = (encode(boxes.embeddings[encoder.id].vectors) for boxes in (lessons.seen, lessons.marked))
+    seen, marked = (encode(boxes.embeddings[encoder.id].vectors) for boxes in (support.seen, support.marked))
     groups: list[tuple[str | None, np.ndarray, Sequence[str]]] = []
-    for number, tool in enumerate(lessons.tools):
-        boxes = np.concatenate([marked[lessons.marked.classes == number], seen[lessons.overlap[:, number] >= MATCH]])
+    for number, tool in enumerate(support.tools):
+        boxes = np.concatenate([marked[support.marked.classes == number], seen[support.overlap[:, number] >= MATCH]])
         groups.append((tool, boxes, [tool]))
-        if settings.captions == "purposes" and (purposes := lessons.purposes.get(tool) or bank_purposes(tool)):
+        if settings.captions == "purposes" and (purposes := support.purposes.get(tool) or bank_purposes(tool)):
             groups.append((tool, boxes, purposes))
-    if len(background := seen[lessons.overlap.max(1) < MATCH]):
+    if len(background := seen[support.overlap.max(1) < MATCH]):
         groups.append((None, background, [BACKGROUND]))
     exemplars = []
     for _, boxes, captions in groups:
@@ -66,4 +66,4 @@ class PaperScorer:
 
 def _encoder(encoders: Sequence[Encoder]) -> Encoder:
     """The paper's CLIP, where there is one."""
-    return next((encoder for encoder in encoders if encoder.crops), encoders[0])
+    return next((encoder for encoder in encoders if encoder.crops), with_text(encoders)[0])

@@ -7,30 +7,33 @@ import numpy as np
 
 from ...domain.boxes import iou
 from ...domain.errors import AffordexError
-from ...features.encoders import Encoder
-from ...features.language.bank.names import exactly_named
+from ...features.encoders import Encoder, with_text
+from ...features.language.bank import bank
+from ...features.language.bank.names import family
+from ...features.language.bank.vectors import bank_vectors
 from ..candidates import Candidates
-from ..recognition import evidence, name_vectors, recognise
-from .likeness import object_chances
-from .naming import bank_objects
+from ..zero_shot.evidence import Evidence
+from ..zero_shot.recognition import classed, hypotheses
+from .naming import bank_object
 
-SURROUNDINGS = ("hand", "person", "child", "table", "coffee table", "workbench", "countertop")
+SURROUNDINGS = ("body part", "person", "table", "countertop", "floor", "wall")
 CONTENDERS = 8
 FAINT = 0.04
-"""Below this merit a box is not an object worth enrolling."""
+"""Below this salience a box is not an object worth enrolling."""
 SMALL = 0.12
-"""A box whose longer side is less than this share of the photo's loses merit."""
+"""A box whose longer side is less than this share of the photo's loses salience."""
 OFF_CENTRE = 1.5
 ALIKE = 16.0
-"""What a unit of cosine between two photos' boxes is worth, in log merit."""
+"""What a unit of cosine between two photos' boxes is worth, in log salience."""
 SAME_OBJECT, SAME_REGION = 0.77, 0.83
 """The least resemblance of one photo's box to the others', with crops and with regions alone."""
 STILL = 1.0
 """What an object loses for lying in the same place in every photo, as fixtures do."""
+TEMPERATURE = 1.5
 NAMED = 0.3
 CLEAR_LEAD = 0.6
 WHOLE = 0.4
-"""A box around a part of a tool yields to a box around all of it that has this share of its merit."""
+"""A box around a part of a tool yields to a box around all of it that has this share of its salience."""
 ADVICE = "Show the tool alone, or say where it is with --box X,Y,W,H."
 
 
@@ -40,7 +43,7 @@ class Contenders:
 
     rows: np.ndarray
     boxes: np.ndarray
-    merit: np.ndarray
+    salience: np.ndarray
     """Logs."""
     vectors: np.ndarray
     """What each is taken for. Unlike an embedding, this changes little when a tool is turned."""
@@ -53,14 +56,13 @@ def subject_boxes(
     for photo, name in zip(photos, names, strict=True):
         if not len(photo):
             raise _nothing_in(name)
-    called = [name_vectors(encoder, [tool]) for encoder in encoders] if bank_objects(tool) else None
-    found = [_contenders(photo, tool, called, encoders) for photo in photos]
+    found = [_contenders(photo, bank_object(tool), with_text(encoders)) for photo in photos]
     for contenders, name in zip(found, names, strict=True):
         if not len(contenders.rows):
             raise _nothing_in(name)
     # Each object of each photo proposes itself, with whatever is most like it in the others.
     anchors = np.vstack([contenders.vectors for contenders in found])
-    picks = np.stack([(ALIKE * anchors @ each.vectors.T + each.merit).argmax(1) for each in found], axis=1)
+    picks = np.stack([(ALIKE * anchors @ each.vectors.T + each.salience).argmax(1) for each in found], axis=1)
     tracks = np.unique(picks, axis=0)
     worth, ties = zip(*(_judge(found, track) for track in tracks), strict=True)
     best = int(np.argmax(worth))
@@ -76,7 +78,7 @@ def subject_boxes(
             if (track != tracks[best]).all() and value > worth[best] - CLEAR_LEAD
         ]
         if len(found) > 1:
-            match = ALIKE * each.vectors @ np.delete(chosen, number, axis=0).mean(0) + each.merit
+            match = ALIKE * each.vectors @ np.delete(chosen, number, axis=0).mean(0) + each.salience
             rivals += [other for other in np.flatnonzero(match > match[pick] - CLEAR_LEAD) if other != pick]
         if rivals:
             raise AffordexError(
@@ -86,56 +88,60 @@ def subject_boxes(
     return [int(each.rows[pick]) for each, pick in zip(found, tracks[best], strict=True)]
 
 
-def _contenders(
-    photo: Candidates, tool: str, name: Sequence[np.ndarray] | None, encoders: Sequence[Encoder]
-) -> Contenders:
-    known, boxes, size = recognise(encoders, photo.embeddings), photo.boxes, photo.sizes[0]
-    around = [
-        index for index in map(exactly_named, SURROUNDINGS) if index is not None and index not in bank_objects(tool)
-    ]
-    is_around = (known.chances * np.isin(known.objects, around)).max(1) >= 0.8 * known.chances.max(1)
+def _contenders(photo: Candidates, kind: int | None, encoders: Sequence[Encoder]) -> Contenders:
+    """`kind` is the bank's object that the tool's name says it is."""
+    seen, boxes, size = hypotheses(encoders, photo)[0], photo.boxes, photo.sizes[0]
+    around = np.concatenate([family(name) for name in SURROUNDINGS if kind not in family(name)])
+    is_around = (seen.shares * np.isin(seen.objects, around)).max(1) >= 0.8 * seen.shares.max(1)
+    # One detector's confidence does not compare with another's, so the regions speak for a box with a class.
+    objectness = 1 / (1 + np.exp(-seen.logits[..., 0].max(1))) if seen.logits[..., 0].any() else photo.confidence
+    confidence = np.where(classed(photo), objectness, photo.confidence)
     off_centre = np.square((boxes[:, :2] + boxes[:, 2:] / 2) / size * 2 - 1).sum(1)
-    merit = (
-        photo.confidence * np.minimum((boxes[:, 2:] / size).max(1) / SMALL, 1) ** 2 * np.exp(-OFF_CENTRE * off_centre)
-    )
+    salience = confidence * np.minimum((boxes[:, 2:] / size).max(1) / SMALL, 1) ** 2 * np.exp(-OFF_CENTRE * off_centre)
     inside, area = iou(boxes[:, None], boxes[None], crowd=True) > 0.8, boxes[:, 2:].prod(1)
-    merit = merit * ~is_around * (area < 0.9 * size.prod())
+    salience = salience * ~is_around * (area < 0.9 * size.prod())
     # A box that holds the hand as well as the tool is not the tool's.
-    sure = photo.confidence if known.presence is None else np.maximum(photo.confidence, known.presence)
+    sure = np.maximum(confidence, objectness)
     holds_hand = (inside & (area[:, None] > 0.25 * area))[is_around & (sure > FAINT)].any(0)
-    merit = np.where(holds_hand, WHOLE**2 * merit, merit)
+    salience = np.where(holds_hand, WHOLE**2 * salience, salience)
     rows: list[int] = []
-    for row in np.argsort(-merit, kind="stable")[: (merit >= FAINT).sum()]:
-        wholes = inside[row] & (area > 1.8 * area[row]) & (merit >= WHOLE * merit[row])
+    for row in np.argsort(-salience, kind="stable")[: (salience >= FAINT).sum()]:
+        wholes = inside[row] & (area > 1.8 * area[row]) & (salience >= WHOLE * salience[row])
         # A box around two objects is no whole.
         apart = (iou(boxes, boxes[row], crowd=True) < 0.5) & ~inside[row]
-        wholes &= (inside[apart] * merit[apart, None]).max(0, initial=0) < 0.8 * merit
+        wholes &= (inside[apart] * salience[apart, None]).max(0, initial=0) < 0.8 * salience
         if wholes.any():
-            whole = np.argmax(merit * wholes)
-            merit[whole], row = max(merit[whole], merit[row]), whole
+            whole = np.argmax(salience * wholes)
+            salience[whole], row = max(salience[whole], salience[row]), whole
         same = inside[row, rows] | inside[rows, row] | (iou(boxes[row], boxes[rows]) > 0.6)
         if len(rows) < CONTENDERS and not same.any():
             rows.append(int(row))
-    log_merit = np.log(merit[rows])
-    if name:
-        among = evidence(encoders, photo.embeddings, name)[0][rows, 0] - known.log_total[rows]
-        log_merit = log_merit + NAMED * np.clip(among, -6, 0)
-    vectors = np.sqrt(object_chances(encoders, photo)[rows])
-    return Contenders(np.array(rows), boxes[rows], log_merit, vectors)
+    log_salience = np.log(salience[rows])
+    # A flatter softmax than recognition's, which would change too much from one view of an object to the next.
+    logits = (
+        Evidence(encoders, photo.embeddings, [bank_vectors(encoder) for encoder in encoders]).joint(np.zeros(1))[rows]
+        / TEMPERATURE
+    )
+    vectors = np.sqrt(np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)))
+    if kind is not None:
+        log_salience = log_salience + NAMED * np.log(np.square(vectors[:, family(bank()[kind].name)]).sum(1)).clip(
+            -6, 0
+        )
+    return Contenders(np.array(rows), boxes[rows], log_salience, vectors)
 
 
 def _judge(found: Sequence[Contenders], track: np.ndarray) -> tuple[float, np.ndarray]:
     """What one box from each photo is worth as the tool, and how well each is tied to the others."""
-    boxes, merit, vectors = (
+    boxes, salience, vectors = (
         np.stack([getattr(each, column)[pick] for each, pick in zip(found, track, strict=True)])
-        for column in ("boxes", "merit", "vectors")
+        for column in ("boxes", "salience", "vectors")
     )
     if len(track) == 1:
-        return float(merit[0]), np.ones(1)
+        return float(salience[0]), np.ones(1)
     others = ~np.eye(len(track), dtype=bool)
     alike = (vectors @ vectors.T)[others].reshape(len(track), -1)
     still = (iou(boxes[:, None], boxes[None])[others] > 0.7).mean()
-    return float(merit.mean() + ALIKE * alike.mean() - STILL * still), alike.mean(1)
+    return float(salience.mean() + ALIKE * alike.mean() - STILL * still), alike.mean(1)
 
 
 def _nothing_in(name: str) -> AffordexError:

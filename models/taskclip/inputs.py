@@ -7,7 +7,7 @@ import numpy as np
 
 from ...domain.errors import AffordexError
 from ...domain.tasks import TaskEntry
-from ...features.encoders import Encoder
+from ...features.encoders import Encoder, with_text
 from ..candidates import Candidates
 from ..zero_shot import ZeroShot
 from .batches import Pair
@@ -21,7 +21,7 @@ class Vectors:
     """One encoder's view of boxes, photos and texts: the first that looks at crops, where there is one."""
 
     def __init__(self, encoders: Sequence[Encoder]) -> None:
-        self._encoder = next((encoder for encoder in encoders if encoder.crops), encoders[0])
+        self._encoder = next((encoder for encoder in encoders if encoder.crops), with_text(encoders)[0])
         self._texts: dict[str, np.ndarray] = {}
 
     def boxes(self, candidates: Candidates) -> np.ndarray:

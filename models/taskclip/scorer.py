@@ -11,9 +11,9 @@ import torch
 from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ..candidates import Candidates
-from ..context.wording import trained_shares
 from ..scorer import Scores
 from ..training import Weights
+from ..wording import trained_shares
 from .inputs import InputBuilder, Vectors
 from .network import Network, device
 from .projection import Projection

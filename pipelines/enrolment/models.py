@@ -45,7 +45,7 @@ def revise(store: Store, name: str, change: Callable[[Model | None], Model | Non
             return None
         model = keyed(model)
         if before and before.key == model.key:
-            return before
+            return replace(before, spellings=model.spellings)
         rows = Enrolments.stored(store, model.enrolments)
         save_weights(store, model.key, derived_weights(model, rows), training_names(rows.marks))
         marked = rows.marks.drop_nulls("tool")
@@ -61,14 +61,17 @@ def without(store: Store, model: Model | None, gone: pl.Expr) -> Model | None:
     if not model or not (tools := set(kept["tool"].drop_nulls())):
         return None
     purposes = {tool: said for tool, said in model.purposes.items() if tool in tools}
-    return replace(model, enrolments=tuple(kept["enrolment_id"].sort()), purposes=purposes)
+    spellings = {tool: typed for tool, typed in model.spellings.items() if tool in tools}
+    return replace(model, enrolments=tuple(kept["enrolment_id"].sort()), purposes=purposes, spellings=spellings)
 
 
 def enrolled_tools(name: str | None = None, *, store: Location = None) -> pl.DataFrame:
     """tool, examples, photos and purposes."""
     source, name = Store.open(store), name or enrolled_name(depth=False)
-    only_enrolled(name, listed(source, Model)[name])
-    return fetch(connect(source), "status/enrolled_tools", model=name)
+    only_enrolled(name, model := listed(source, Model)[name])
+    return fetch(connect(source), "status/enrolled_tools", model=name).with_columns(
+        pl.col("tool").replace(model.spellings)
+    )
 
 
 def only_enrolled(name: str, model: Model | None) -> Model | None:

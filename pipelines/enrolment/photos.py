@@ -8,11 +8,11 @@ import polars as pl
 
 from ...domain.tasks import TaskEntry
 from ...features.encoders import Embeddings
-from ...features.extract import Recipe
 from ...features.images.photos import Photo
 from ...models.candidates import Candidates
 from ...models.training import Examples
 from ...store.catalogue import FeatureSettings
+from ..ingest.settings import encoders_of
 from ..retrieval.candidates import fresh_chunk
 from ..retrieval.ranking import Match
 from .rows import PHOTO, Enrolments, enrolment_rows
@@ -47,13 +47,13 @@ class SupportPhoto:
         ]
 
 
-def support_photo(photo: Photo, path: Path | None, boxes: np.ndarray | None, recipe: Recipe) -> SupportPhoto:
-    seen = fresh_chunk([photo], recipe).candidates
+def support_photo(photo: Photo, path: Path | None, boxes: np.ndarray | None, settings: FeatureSettings) -> SupportPhoto:
+    seen = fresh_chunk([photo], settings).candidates
     row = (photo.image_id, path and path.name, path and str(path), *photo.size)
     described = pl.DataFrame([row], schema=PHOTO, orient="row")
     if boxes is None:
         return SupportPhoto(described, seen, seen)
-    embedded = {encoder.id: encoder.embed([photo], [boxes], recipe.exact) for encoder in recipe.encoders}
+    embedded = {encoder.id: encoder.embed([photo], [boxes], settings.exact) for encoder in encoders_of(settings)}
     return SupportPhoto(described, seen, _drawn(seen, boxes, embedded))
 
 

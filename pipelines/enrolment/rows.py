@@ -1,4 +1,4 @@
-"""Enrolments as rows, and back as the lessons from which an `hd` model is derived."""
+"""Enrolments as rows, and back as the support set from which an `hd` model is derived."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from ...domain.times import now
 from ...features.encoders import Embeddings
 from ...models import hd
 from ...models.candidates import Candidates
-from ...models.hd import Lessons
+from ...models.hd import SupportSet
 from ...models.training import Examples, Weights
 from ...store.catalogue import FeatureSettings, Model
 from ...store.schemas import ENROLLED_BOXES, ENROLMENTS
@@ -52,7 +52,7 @@ class Enrolments:
         store.append(ENROLLED_BOXES, self.boxes)
         store.append(ENROLMENTS, self.marks)
 
-    def lessons(self, encoders: Sequence[str], purposes: Mapping[str, tuple[str, ...]]) -> Lessons:
+    def support(self, encoders: Sequence[str], purposes: Mapping[str, tuple[str, ...]]) -> SupportSet:
         """The same, to the bit, in whatever order the rows came."""
         tools = tuple(self.marks["tool"].drop_nulls().unique().sort())
         views = self.marks.group_by("view_id").agg(pl.col("width", "height").first(), pl.col("judged").explode())
@@ -63,7 +63,7 @@ class Enrolments:
         marked = boxes.join(marks, ["view_id", "box_id"]).sort("photo", "tool", "box_id")
         marked = marked.with_columns(pl.col("tool").replace_strict(tools, list(range(len(tools)))))
         judged = np.array([[tool in listed for tool in tools] for listed in map(set, views["judged"].to_list())])
-        return Lessons(
+        return SupportSet(
             tools,
             purposes,
             _candidates(views, seen, encoders, ("",), detected=True),
@@ -76,8 +76,8 @@ def derived_weights(model: Model, rows: Enrolments) -> Weights:
     """What an `hd` model makes of its enrolments."""
     assert model.features
     encoders = encoders_of(model.features)
-    lessons = rows.lessons([encoder.id for encoder in encoders], model.purposes)
-    return hd.derive(lessons, encoders, msgspec.convert(model.settings, hd.Settings))
+    support = rows.support([encoder.id for encoder in encoders], model.purposes)
+    return hd.derive(support, encoders, msgspec.convert(model.settings, hd.Settings))
 
 
 def stored_marks(store: Store, ids: Sequence[str]) -> pl.DataFrame:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...features.detectors import DETECTORS
+from ...features.detectors.merged import PLUS
 from ...features.images.photos import Photo
 from ...features.runtime.runners import cpu_streams, has_cuda
 from ...features.runtime.threads import cores
@@ -32,7 +33,7 @@ class Pace:
 
 
 def pace_of(detector: str, exact: bool) -> Pace:
-    if detector in DETECTORS and not exact and has_cuda():
+    if set(detector.split(PLUS)) <= DETECTORS.keys() and not exact and has_cuda():
         return Pace(min(cores(), MOST_READERS), MOST_PIXELS, batches_a_commit=16)
     # Where there are several streams, each gets a photo even if the photos come from a phone.
     streams = cpu_streams()

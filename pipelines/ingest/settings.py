@@ -1,5 +1,7 @@
 """A dataset's feature settings: from the options of a build, and back to the models that they name."""
 
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +11,9 @@ from ...domain.ids import file_id
 from ...features import own
 from ...features.detectors import DEFAULT_DETECTOR, Detections, Detector, detector_named
 from ...features.detectors.base import KEPT_BOXES
+from ...features.detectors.merged import PLUS, Merged
 from ...features.encoders import Encoder, default_encoders, encoder_named
+from ...features.encoders.dinov2 import Dinov2
 from ...features.extract import Recipe
 from ...features.images.photos import Photo
 from ...features.runtime.weights import LOCAL
@@ -61,18 +65,21 @@ def choose_settings(
     else:
         chosen = _kept_detector(kept) if kept and not detector else _detector(detector or DEFAULT_DETECTOR)
     # What was the old detector's default follows the detector. What the user chose stays.
-    if kept and not encoders and [encoder.name for encoder in kept.encoders] != default_encoders(kept.detector):
-        models = encoders_of(kept)
+    if kept and not encoders and list(map(str, kept.encoders)) != default_encoders(kept.detector):
+        encoders_of(kept)
+        models = kept.encoders
     else:
         given = encoders if isinstance(encoders, Sequence) and not isinstance(encoders, str) else [encoders]
-        models = map(_encoder, given if encoders else default_encoders(chosen.name))
+        models = map(_encoder_setting, given if encoders else default_encoders(chosen.name))
     if kept and min_confidence is None and (kept.detector_id == chosen.id or _chose_confidence(kept)):
         min_confidence = kept.min_confidence
     by_id = {encoder.id: encoder for encoder in models}
+    if set(by_id) == {Dinov2.id}:
+        raise UsageError("The encoder dinov2 has no text side. Give another with it, such as --encoder regions.")
     return FeatureSettings(
         chosen.name,
         chosen.id,
-        tuple(EncoderSetting(encoder.name, encoder.id, encoder.crops) for encoder in by_id.values()),
+        tuple(by_id.values()),
         max_boxes or (kept.max_boxes if kept else KEPT_BOXES),
         float(chosen.min_confidence if min_confidence is None else min_confidence),
         bool(kept and kept.exact) if exact is None else exact,
@@ -81,9 +88,9 @@ def choose_settings(
 
 
 def recipe_of(settings: FeatureSettings) -> Recipe:
-    return Recipe(
-        _kept_detector(settings), encoders_of(settings), settings.max_boxes, settings.min_confidence, settings.exact
-    )
+    limits = {encoder.id: encoder.boxes for encoder in settings.encoders if encoder.boxes}
+    detector, encoders = _kept_detector(settings), encoders_of(settings)
+    return Recipe(detector, encoders, settings.max_boxes, settings.min_confidence, settings.exact, limits)
 
 
 def encoders_of(settings: FeatureSettings) -> list[Encoder]:
@@ -96,7 +103,7 @@ def encoders_of(settings: FeatureSettings) -> list[Encoder]:
 def require_same_features(whose: str, needed: FeatureSettings, other: str, offered: FeatureSettings) -> None:
     """Vectors of two encoders never meet, and one detector's confidences do not mean another's."""
     if lacking := [encoder.name for encoder in needed.encoders if encoder.id not in {e.id for e in offered.encoders}]:
-        flags = " ".join(f"--encoder {encoder.name}" for encoder in needed.encoders)
+        flags = " ".join(f"--encoder {encoder}" for encoder in needed.encoders)
         raise AffordexError(f"{whose} uses the encoder {lacking[0]}, which {other} lacks. Build it with {flags}.")
     if needed.depth != offered.depth:
         kinds = ("colour photos", "depth maps")
@@ -118,7 +125,18 @@ def _kept_detector(settings: FeatureSettings) -> Detector:
 
 def _detector(given: str | own.OwnDetector) -> Detector:
     name = given if isinstance(given, str) else own.register(given)
+    # A file's name may have a plus in it too.
+    if len(parts := name.split(PLUS)) > 1 and all(parts) and not os.path.exists(name.split(":", 1)[-1].split(",")[0]):  # noqa: PTH110
+        return Merged(tuple(map(_detector, dict.fromkeys(parts))))
     return own.own_detector(name) if name.startswith(own.PREFIX) else detector_named(name)
+
+
+def _encoder_setting(given: str | own.OwnEncoder) -> EncoderSetting:
+    limited = re.fullmatch(r"(.+)@(\d{1,3})", given) if isinstance(given, str) else None
+    if limited and not 1 <= int(limited[2]) <= KEPT_BOXES:
+        raise UsageError(f"In --encoder NAME@N, N is from 1 to {KEPT_BOXES}.")
+    encoder = _encoder(limited[1] if limited else given)
+    return EncoderSetting(encoder.name, encoder.id, encoder.crops, int(limited[2]) if limited else None)
 
 
 def _encoder(given: str | own.OwnEncoder) -> Encoder:
@@ -127,7 +145,7 @@ def _encoder(given: str | own.OwnEncoder) -> Encoder:
 
 
 def _require_unchanged(kind: str, model: Detector | Encoder, kept_id: str) -> None:
-    if model.id != kept_id and (LOCAL in kept_id or kept_id.startswith(own.PREFIX)):
+    if model.id != kept_id and (LOCAL in kept_id or own.PREFIX in kept_id):
         raise AffordexError(
             f"The {kind} {model.name} has changed since it made these features. Put the old one back, "
             f"or build with --{kind} {model.name} to make new features beside the old."

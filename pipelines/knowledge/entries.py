@@ -12,8 +12,8 @@ import polars as pl
 from ...domain.ids import fingerprint
 from ...domain.tasks import TaskEntry
 from ...domain.times import now
-from ...features.language.attributes import bank_entries, lookup_id
 from ...features.language.llm import chosen_llm
+from ...features.language.requests import bank_entries, lookup_id
 from ...store.schemas import TASK_ENTRIES
 from ...store.tables import Store
 from .llm import llm_entries, llm_source

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...domain.tasks import TaskEntry
-from ...features.language.attributes import bank_entries
 from ...features.language.llm import Llm, Question
 from ...features.language.questions import PHRASES, choose, list_items, sum_up
+from ...features.language.requests import bank_entries
 from ...features.language.sentences import embed_sentences
 from ...store.tables import Store
 from .replies import answers, request_id, stored_replies

@@ -11,16 +11,13 @@ import numpy as np
 
 from ...domain.errors import AffordexError
 from ...domain.ids import content_id
-from ...domain.tasks import TaskEntry
 from ...features.images.photos import BadPhoto, read_photo
 from ...features.images.previews import preview_of
-from ...store.catalogue import Model, listed
 from ...store.marks import Verdict, latest_marks
 from ...store.tables import Store
 from ..find import find
 from ..live import Finder, Frame
-from ..retrieval.ranking import Match
-from ..scorers import enrolled_name
+from ..retrieval.ranking import Answer, Match, Outcome, Wanted
 from .gallery import LARGE, Gallery, ShownPhoto, data_url, row_as, rows_as
 from .marks import Proposal
 
@@ -32,6 +29,9 @@ class Result(Proposal):
     rank: int
     score: float
     reason: str
+    object: str | None
+    stand_in: bool
+    near_miss: bool
     verdict: Verdict | None = None
 
 
@@ -45,7 +45,9 @@ class FoundPhoto:
 class Found:
     task: str
     objects: tuple[str, ...]
-    """What the task calls for, best first. Empty for a task that nothing knows."""
+    """What the task calls for, best first."""
+    outcome: Outcome
+    unused: str
     searched: int
     photos: list[FoundPhoto]
     """In the order of their best results."""
@@ -62,8 +64,8 @@ class SearchedUpload:
     found: Found | None
 
 
-def search(gallery: Gallery, text: str, dataset: str | None, model: str | None, top: int) -> Found:
-    answer = find(text, store=gallery.store.root, dataset=dataset, model=model, top=top)
+def search(gallery: Gallery, text: str, dataset: str | None, model: str | None, wanted: Wanted) -> Found:
+    answer = find(text, store=gallery.store.root, dataset=dataset, model=model, **vars(wanted))
     photos = gallery.by_id("photo_id", [str(match.photo_id) for match in answer.matches])
     marks = latest_marks(gallery.store, task=answer.entry.task).select("photo_id", "image_id", "box_id", "verdict")
     verdicts = {tuple(key): verdict for *key, verdict in marks.iter_rows()}
@@ -72,8 +74,7 @@ def search(gallery: Gallery, text: str, dataset: str | None, model: str | None, 
         if photo := photos.get(str(match.photo_id)):
             verdict = verdicts.get((photo.photo_id, photo.image_id, match.box_id))
             found.setdefault(photo, []).append(_result(match, rank, verdict))
-    objects = _called_for(gallery.store, model or enrolled_name(answer.depth), answer.entry)
-    return Found(answer.entry.task, objects, answer.photos, [FoundPhoto(*pair) for pair in found.items()])
+    return _found(answer, [FoundPhoto(*pair) for pair in found.items()])
 
 
 class UploadSearch:
@@ -84,7 +85,7 @@ class UploadSearch:
         self._finders: dict[str | None, Finder] = {}
         self._frames: OrderedDict[tuple[str, str | None], tuple[Frame, str]] = OrderedDict()
 
-    def look(self, content: bytes, name: str, text: str | None, model: str | None, top: int) -> SearchedUpload:
+    def look(self, content: bytes, name: str, text: str | None, model: str | None, wanted: Wanted) -> SearchedUpload:
         key = (content_id(content), model)
         if key not in self._frames:
             with brought(content, name) as path:
@@ -99,10 +100,9 @@ class UploadSearch:
         photo, found = ShownPhoto(key[0], name, *frame.photo.size), None
         if text is not None:
             finder.reload()
-            results = [_result(match, rank, None) for rank, match in enumerate(frame.find(text, top), 1)]
-            entry = finder.knows(text)
-            objects = _called_for(self._store, model or enrolled_name(depth=False), entry)
-            found = Found(entry.task, objects, 1, [FoundPhoto(photo, results)] if results else [])
+            answer = frame.answer(text, **vars(wanted))
+            results = [_result(match, rank, None) for rank, match in enumerate(answer.matches, 1)]
+            found = _found(answer, [FoundPhoto(photo, results)] if results else [])
         return SearchedUpload(photo, picture, rows_as(Proposal, frame.boxes), found)
 
 
@@ -117,12 +117,8 @@ def brought(content: bytes, name: str) -> Iterator[Path]:
             raise AffordexError(f"{name} cannot be used as a photo: {cause}.") from None
 
 
-def _called_for(store: Store, model: str, entry: TaskEntry) -> tuple[str, ...]:
-    """The entry's objects, or where it has none, the model's tools that were taught in these words."""
-    taught = None if entry.objects else listed(store, Model).get(model)
-    if not taught:
-        return entry.objects
-    return tuple(tool for tool in taught.tasks if entry.task in (tool, *taught.purposes.get(tool, ())))
+def _found(answer: Answer, photos: list[FoundPhoto]) -> Found:
+    return Found(answer.entry.task, answer.entry.objects, answer.outcome, answer.unused, answer.photos, photos)
 
 
 def _result(match: Match, rank: int, verdict: Verdict | None) -> Result:

@@ -8,6 +8,7 @@ from ...domain.tasks import task_name
 from ...features.images.photos import identify
 from ...queries.connection import connect, fetch
 from ...storage.paths import read_bytes
+from ...store.catalogue import Model, listed
 from ...store.photo_files import KEPT, kept_photo, save_photo
 from ...store.tables import Store
 from ..enroll import enroll
@@ -64,13 +65,15 @@ def taught_tools(gallery: Gallery) -> list[Tool]:
     def examples(boxes: list[dict]) -> list[Example]:
         return [row_as(Example, box, photo=photos[box["image_id"]]) for box in boxes if box["image_id"] in photos]
 
-    return [row_as(Tool, row, purposes=tuple(row["purposes"]), latest=examples(row["latest"])) for row in rows]
+    models = listed(gallery.store, Model)
+    typed = [row | {"tool": models[row["model"]].spellings.get(row["tool"], row["tool"])} for row in rows]
+    return [row_as(Tool, row, purposes=tuple(row["purposes"]), latest=examples(row["latest"])) for row in typed]
 
 
 def _teach(
     store: Store, image_id: str, name: str, content: bytes, dataset: str | None, request: EnrolRequest
 ) -> Taught:
-    tool, purposes = task_name(request.tool), [task_name(purpose) for purpose in request.purposes]
+    tool, purposes = request.tool, [task_name(purpose) for purpose in request.purposes]
     was_kept, path = kept_photo(store, image_id), save_photo(store, image_id, name, content)
     boxes = [astuple(request.box)]
     try:

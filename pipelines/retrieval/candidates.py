@@ -8,7 +8,10 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from ...domain.boxes import COORDINATES, WHOLE_PHOTO
-from ...features.extract import Recipe, extract
+from ...features.detectors import known_classes
+from ...features.detectors.base import KEPT_BOXES
+from ...features.encoders import Embeddings
+from ...features.extract import extract
 from ...features.images.photos import Photo
 from ...models.candidates import Candidates
 from ...queries.connection import fetch
@@ -16,6 +19,7 @@ from ...store.catalogue import FeatureSettings
 from ...store.schemas import EMBEDDINGS
 from ...store.tables import Store
 from ..enrolment.rows import embeddings_in
+from ..ingest.settings import recipe_of
 from ..training.weights import declared_name
 
 CHUNK_PHOTOS = 256
@@ -28,7 +32,7 @@ class Chunk:
     photos: pl.DataFrame
     """photo_id, image_id, width, height, and whatever else the caller had."""
     boxes: pl.DataFrame
-    """photo_id, box_id, x, y, w, h, class, confidence."""
+    """photo_id, box_id, x, y, w, h, class, confidence, rank."""
     candidates: Candidates
 
     def take(self, photos: np.ndarray) -> "Chunk":
@@ -75,36 +79,39 @@ def stored_chunks(
             rows = store.scan(EMBEDDINGS, part["files"].explode().drop_nulls().unique().sort().to_list())
             rows = rows.filter(pl.col("image_id").is_in(part["image_id"].implode())).drop("bits", "variant")
             embedded = {encoder: rows.filter(encoder=encoder).collect() for encoder in encoders}
-        whole = [encoder.id for encoder in settings.encoders if encoder.crops]
-        chunk = assemble(part.drop("files", "place", "chunk"), boxes, embedded, whole, source == "detected")
+        chunk = assemble(part.drop("files", "place", "chunk"), boxes, embedded, settings, source == "detected")
         if len(chunk.photos):
             yield chunk
 
 
-def fresh_chunk(photos: Sequence[Photo], recipe: Recipe) -> Chunk:
+def fresh_chunk(photos: Sequence[Photo], settings: FeatureSettings) -> Chunk:
     """The detected boxes of photos that no store knows. Each `photo_id` is the `image_id`."""
-    features = extract(photos, recipe)
+    features = extract(photos, recipe_of(settings))
     rows = dict.fromkeys((photo.image_id, photo.image_id, *photo.size) for photo in photos)
     frame = pl.DataFrame(list(rows), schema=["photo_id", "image_id", "width", "height"], orient="row")
     embedded = {rows["encoder"][0]: rows.with_columns(redone=False) for rows in features.embeddings}
-    whole = [encoder.id for encoder in recipe.encoders if encoder.crops]
-    return assemble(frame, features.boxes.rename({"image_id": "photo_id"}), embedded, whole, detected=True)
+    return assemble(frame, features.boxes.rename({"image_id": "photo_id"}), embedded, settings, detected=True)
 
 
 def assemble(
-    photos: pl.DataFrame, boxes: pl.DataFrame, embedded: dict[str, pl.DataFrame], whole: Sequence[str], detected: bool
+    photos: pl.DataFrame,
+    boxes: pl.DataFrame,
+    embedded: dict[str, pl.DataFrame],
+    settings: FeatureSettings,
+    detected: bool,
 ) -> Chunk:
     """Joins boxes, which come photo by photo, to each encoder's rows. A photo forgotten meanwhile is left out."""
-    keys = boxes.select("photo_id", "box_id").join(
+    keys = boxes.select("photo_id", "box_id", "rank").join(
         photos.select("photo_id", "image_id"), "photo_id", maintain_order="left"
     )
-    whole_keys = photos.select("photo_id", "image_id", box_id=pl.lit(WHOLE_PHOTO, pl.Int64))
-    box_rows = {encoder: _rows(keys, rows) for encoder, rows in embedded.items()}
-    whole_rows = {encoder: _rows(whole_keys, embedded[encoder]) for encoder in whole if encoder in embedded}
+    whole_keys = photos.select("photo_id", "image_id", box_id=pl.lit(WHOLE_PHOTO, pl.Int64), rank=pl.lit(0))
+    present = [encoder for encoder in settings.encoders if encoder.id in embedded]
+    box_rows = {encoder.id: _rows(keys, embedded[encoder.id], encoder.boxes) for encoder in present}
+    whole_rows = {encoder.id: _rows(whole_keys, embedded[encoder.id], None) for encoder in present if encoder.crops}
     lacking = [rows.filter(pl.col("row").is_null()) for rows in (*box_rows.values(), *whole_rows.values())]
     if any(map(len, lacking)):
         complete = ~pl.col("photo_id").is_in(pl.concat(lacking)["photo_id"].implode())
-        return assemble(photos.filter(complete), boxes.filter(complete), embedded, whole, detected)
+        return assemble(photos.filter(complete), boxes.filter(complete), embedded, settings, detected)
 
     tables = {encoder: embeddings_in(rows) for encoder, rows in embedded.items()}
     counts = photos.select("photo_id").join(boxes.group_by("photo_id").len(), "photo_id", "left", maintain_order="left")
@@ -118,9 +125,10 @@ def assemble(
         tuple(names),
         boxes["confidence"].cast(pl.Float32).to_numpy(),
         detected,
-        {encoder: tables[encoder][rows["row"].to_numpy()] for encoder, rows in box_rows.items()},
+        {encoder: _taken(tables[encoder], rows["row"].to_numpy()) for encoder, rows in box_rows.items()},
         {encoder: tables[encoder].vectors[rows["row"].to_numpy()] for encoder, rows in whole_rows.items()},
         image_names(photos).to_numpy(),
+        known_classes(settings.detector_id),
     )
     return Chunk(photos, boxes, candidates)
 
@@ -132,7 +140,16 @@ def image_names(photos: pl.DataFrame) -> pl.Series:
     return photos.select(pl.coalesce("image_id", declared_name())).to_series()
 
 
-def _rows(keys: pl.DataFrame, embedded: pl.DataFrame) -> pl.DataFrame:
+def _rows(keys: pl.DataFrame, embedded: pl.DataFrame, limit: int | None) -> pl.DataFrame:
+    """Each box's row in `embedded`. One past the encoder's limit has -1, even if another dataset embedded it."""
     key = ["image_id", "box_id"]
     best = embedded.select(*key, "redone").with_row_index("row").sort("redone").unique(key, keep="last")
-    return keys.join(best, key, "left", maintain_order="left").select("photo_id", "row")
+    row = pl.when(pl.col("rank") > (limit or KEPT_BOXES)).then(-1).otherwise(pl.col("row").cast(pl.Int64))
+    return keys.join(best, key, "left", maintain_order="left").select("photo_id", row=row)
+
+
+def _taken(table: Embeddings, rows: np.ndarray) -> Embeddings:
+    taken = table[rows]
+    for array in vars(taken).values():
+        array[rows < 0] = 0
+    return taken

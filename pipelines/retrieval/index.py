@@ -15,9 +15,9 @@ import polars as pl
 from ...domain.files import atomic
 from ...domain.ids import fingerprint
 from ...domain.tasks import TaskEntry
-from ...features.language.bank import bank_id
-from ...models.shortlist import photo_merits
+from ...models import code_id
 from ...models.zero_shot import ZeroShot
+from ...models.zero_shot.shortlist import photo_worth
 from ...queries.connection import connect
 from ...store.catalogue import FeatureSettings
 from ...store.photos import usable_photos
@@ -28,12 +28,13 @@ from ..stages import PLAIN, Stages
 from .candidates import Chunk, stored_chunks
 from .segments import Segment
 
-# Raise this when recognition or the segments' files change.
+# Raise this when the segments' files change.
 REVISION = 1
 SEGMENT_BOXES = 250_000
 SAVED_FROM_BOXES = 2_000
 """Fewer boxes than this are recognised faster than they are worth saving."""
 MOST_SMALL_SEGMENTS = 8
+SPARE_PHOTOS = 30
 KEY = ["photo_id", "image_id"]
 
 _updating = threading.Lock()
@@ -51,12 +52,11 @@ class Index:
         """The photos that hold the task's best `top` boxes."""
         if not self.segments:
             return
-        merits = [photo_merits(self.scorer, s.candidates, s.known, s.postings, entry) for s in self.segments]
-        merit = np.concatenate(merits) * self.live
-        # A photo's best box may yet lose to one that cannot be selected, so some spare photos go along.
-        hopeful = np.flatnonzero(merit)
-        count = min(top + top // 4 + 8, len(hopeful))
-        best = np.sort(hopeful[np.argpartition(-merit[hopeful], count - 1)[:count]])
+        worth = np.concatenate([photo_worth(s.candidates, s.postings, entry) for s in self.segments]) * self.live
+        # A score depends on the rest of its photo too, so spare photos go along.
+        hopeful = np.flatnonzero(worth)
+        count = min(2 * top + SPARE_PHOTOS, len(hopeful))
+        best = np.sort(hopeful[np.argpartition(-worth[hopeful], count - 1)[:count]])
         start = 0
         for segment, photos in zip(self.segments, self.photos, strict=True):
             places = best[(best >= start) & (best < start + len(photos))] - start
@@ -93,7 +93,7 @@ def _kept(store: Store, dataset: str, settings: FeatureSettings) -> _Kept:
 
 def _updated(store: Store, dataset: str, settings: FeatureSettings, stages: Stages) -> Index:
     scorer, photos = ZeroShot(encoders_of(settings)), usable_photos(store, dataset)
-    folder = index_folder(store, dataset) / fingerprint(asdict(settings), bank_id(), REVISION)
+    folder = index_folder(store, dataset) / fingerprint(asdict(settings), code_id(), REVISION)
     segments = _load(folder)
     lacking = photos.join(pl.concat([photos.clear().select(KEY), *(s.photos for s in segments.values())]), KEY, "anti")
     unsaved = []

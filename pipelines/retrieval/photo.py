@@ -10,7 +10,7 @@ from ...features.images.inputs import input_kind
 from ...features.images.photos import BadPhoto, Photo
 from ...store.catalogue import Dataset, FeatureSettings, Listed, Model, listed
 from ...store.tables import Store
-from ..ingest.settings import IMPORTED, choose_settings, recipe_of
+from ..ingest.settings import IMPORTED, choose_settings
 from ..scorers import enrolled_name
 from .candidates import Chunk, fresh_chunk
 
@@ -41,6 +41,6 @@ def read_as_photo(path: Path, depth: bool) -> Photo:
 
 
 def photo_chunk(photo: Photo, settings: FeatureSettings, path: str = "") -> Chunk:
-    """The photo's boxes, ready for `best_matches`."""
-    chunk = fresh_chunk([photo], recipe_of(settings))
+    """The photo's boxes, ready for `answer`."""
+    chunk = fresh_chunk([photo], settings)
     return replace(chunk, photos=chunk.photos.with_columns(path=pl.lit(path), photo_id=None))

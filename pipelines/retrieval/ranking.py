@@ -1,14 +1,20 @@
-"""Ranks the boxes that a scorer selects."""
+"""Ranks the boxes that a scorer selects, and says why where there is none."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from ...domain.boxes import COORDINATES
+from ...domain.errors import UsageError
 from ...domain.tasks import TaskEntry
-from ...models.scorer import Scorer
+from ...models.scorer import Recognised, Scores
+from ..scorers import NamedScorer
 from .candidates import Chunk
+
+Outcome = Literal["found", "not there", "not understood"]
+LEAST_NEAR_MISS = 0.03
 
 
 @dataclass(frozen=True)
@@ -23,24 +29,68 @@ class Match:
     h: float
     score: float
     reason: str
+    object: str | None = None
+    """What the box shows, if that is known."""
+    stand_in: bool = False
+    """It will do for the job, and is not the proper thing."""
+    near_miss: bool = False
+    """It scored too low to be an answer."""
 
 
-def best_matches(scorer: Scorer, entry: TaskEntry, chunks: Iterable[Chunk], top: int) -> tuple[int, list[Match]]:
-    """How many photos there were, and the best of the boxes that the scorer selects in them."""
-    searched, best = 0, []
+@dataclass(frozen=True)
+class Answer:
+    entry: TaskEntry
+    """What was known of the task."""
+    model: str
+    photos: int
+    """How many were searched."""
+    matches: list[Match]
+    """Best first, with any near misses last. Empty when nothing suits."""
+    depth: bool = False
+    """The photos are depth maps."""
+    outcome: Outcome = "found"
+    unused: str = ""
+    """The request's words that had no part in the answer."""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """Which boxes to list."""
+
+    top: int = 10
+    min_score: float | None = None
+    """Takes the place of the scorer's own selection."""
+    near_misses: bool = False
+
+    def __post_init__(self) -> None:
+        if self.top < 1:
+            raise UsageError("--top is 1 or more.")
+        if self.min_score is not None and not 0 <= self.min_score <= 1:
+            raise UsageError("--min-score is from 0 to 1.")
+
+
+def answer(scorer: NamedScorer, entry: TaskEntry, chunks: Iterable[Chunk], wanted: Wanted) -> Answer:
+    searched, best, understood, unused = 0, [], bool(entry.objects), ""
     for chunk in chunks:
         searched += len(chunk.photos)
         if not len(chunk.candidates):
             continue
-        scores = scorer.score(chunk.candidates, entry)
-        selected = np.flatnonzero(scores.selected)
-        for index in selected[np.argsort(-scores.score[selected], kind="stable")[:top]].tolist():
-            photo, box = (
-                chunk.photos.row(int(chunk.candidates.photo[index]), named=True),
-                chunk.boxes.row(index, named=True),
-            )
-            x, y, w, h = (box[side] for side in COORDINATES)
-            score = float(scores.score[index])
-            best.append(Match(photo["path"], photo["photo_id"], box["box_id"], x, y, w, h, score, scores.reason(index)))
-        best = sorted(best, key=lambda match: (-match.score, match.path))[:top]
-    return searched, best
+        scores = scorer.scorer.score(chunk.candidates, entry)
+        understood, unused = scores.understood, scores.unused
+        chosen = scores.selected if wanted.min_score is None else scores.score >= wanted.min_score
+        listed = np.flatnonzero((chosen | (wanted.near_misses & (scores.score >= LEAST_NEAR_MISS))) & understood)
+        first = listed[np.lexsort((-scores.score[listed], ~chosen[listed]))[: wanted.top]]
+        best += [_match(chunk, scores, index, not chosen[index]) for index in first.tolist()]
+        best = sorted(best, key=lambda match: (match.near_miss, -match.score, match.path))[: wanted.top]
+    outcome = "found" if best and not best[0].near_miss else "not there" if understood else "not understood"
+    return Answer(entry, scorer.name, searched, best, outcome=outcome, unused=unused)
+
+
+def _match(chunk: Chunk, scores: Scores, index: int, near_miss: bool) -> Match:
+    boxes = chunk.candidates
+    photo, box = chunk.photos.row(int(boxes.photo[index]), named=True), chunk.boxes.row(index, named=True)
+    own = Recognised(boxes.class_names[boxes.classes[index]] or None, False)
+    name, stand_in = scores.recognised(index) if scores.recognised else own
+    x, y, w, h = (box[side] for side in COORDINATES)
+    score, reason = float(scores.score[index]), scores.reason(index)
+    return Match(photo["path"], photo["photo_id"], box["box_id"], x, y, w, h, score, reason, name, stand_in, near_miss)

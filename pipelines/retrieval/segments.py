@@ -10,9 +10,9 @@ import polars as pl
 
 from ...domain.boxes import COORDINATES
 from ...models.candidates import Candidates, concatenated
-from ...models.recognition import KEPT, Recognition
-from ...models.shortlist import Postings, postings
 from ...models.zero_shot import ZeroShot
+from ...models.zero_shot.recognition import Recognition
+from ...models.zero_shot.shortlist import Postings, postings
 from .candidates import Chunk
 
 BOX_ARRAYS = ("counts", "sizes", "boxes", "classes", "confidence")
@@ -30,8 +30,7 @@ class Segment:
 
     @staticmethod
     def of(chunk: Chunk, scorer: ZeroShot) -> "Segment":
-        nothing = Recognition(np.zeros((0, KEPT), np.int16), np.zeros((0, KEPT), "f"), np.zeros(0, "f"), None)
-        known = (scorer.recognition(chunk.candidates) if len(chunk.candidates) else None) or nothing
+        known = scorer.recognition(chunk.candidates)
         bare = replace(chunk.candidates, embeddings={}, whole_photos={})
         photos = chunk.photos.select("photo_id", "image_id")
         return Segment(photos, chunk.boxes["box_id"].to_numpy(), bare, known, postings(bare, known))
@@ -39,7 +38,7 @@ class Segment:
     @staticmethod
     def joined(parts: Sequence["Segment"]) -> "Segment":
         candidates = concatenated([part.candidates for part in parts])
-        known = Recognition.joined([part.known for part in parts if len(part.box_ids)] or [parts[0].known])
+        known = Recognition.joined([part.known for part in parts])
         box_ids = np.concatenate([part.box_ids for part in parts])
         return Segment(
             pl.concat([part.photos for part in parts]), box_ids, candidates, known, postings(candidates, known)
@@ -54,8 +53,8 @@ class Segment:
             pl.read_parquet(folder / "photos.parquet", glob=False, hive_partitioning=False),
             arrays["box_ids"],
             Candidates(counts, sizes, boxes, classes, names, confidence),
-            Recognition(arrays["objects"], arrays["chances"], arrays["log_total"], arrays.get("presence")),
-            Postings(arrays["starts"], arrays["rows"], arrays["beliefs"]),
+            Recognition(arrays["objects"], arrays["probabilities"], arrays["class_probability"]),
+            Postings(arrays["starts"], arrays["rows"], arrays["values"]),
         )
 
     def save(self, folder: Path) -> None:

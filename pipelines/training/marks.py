@@ -55,13 +55,9 @@ def marked_data(
 def _alone(candidates: Candidates, rows: np.ndarray) -> Candidates:
     photos = candidates.photo[rows]
     return replace(
-        candidates,
+        candidates.where(rows),
         counts=np.ones(len(rows), np.intp),
         sizes=candidates.sizes[photos],
-        boxes=candidates.boxes[rows],
-        classes=candidates.classes[rows],
-        confidence=candidates.confidence[rows],
-        embeddings={encoder: embedded[rows] for encoder, embedded in candidates.embeddings.items()},
         whole_photos={encoder: vectors[photos] for encoder, vectors in candidates.whole_photos.items()},
         images=None if candidates.images is None else candidates.images[photos],
     )

@@ -13,7 +13,7 @@ from ...store.checks import doubled_keys, file_states, has_lost_log
 from ...store.faults import Damaged
 from ...store.forgetting import unfinished
 from ...store.photos import usable_photos
-from ...store.schemas import EMBEDDINGS, MATCHES, PREDICTIONS, PROJECTIONS, PROPOSALS, TABLES, Table
+from ...store.schemas import EMBEDDINGS, MATCHES, OBJECTS, PREDICTIONS, PROJECTIONS, PROPOSALS, TABLES, Table
 from ...store.tables import Location, Store
 from ..stages import PLAIN, Stages
 
@@ -22,6 +22,7 @@ RESTORE = "Restore the store from a copy"
 DERIVED = {
     PROPOSALS: f"{REPAIR}, then `affordex build --dataset NAME` to make its features again.",
     EMBEDDINGS: f"{REPAIR}, then `affordex build --dataset NAME` to make its features again.",
+    OBJECTS: f"{REPAIR}, then `affordex build --dataset NAME` to recognise its boxes again.",
     PROJECTIONS: f"{REPAIR}.",
     PREDICTIONS: f"{REPAIR}, then score the stale runs again.",
     MATCHES: f"{REPAIR}.",

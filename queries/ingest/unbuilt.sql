@@ -5,7 +5,8 @@ encoders as (
     select
         exact,
         unnest(entry ->> '$.features.encoders[*].id') as encoder,
-        unnest(entry ->> '$.features.encoders[*].crops')::boolean as crops
+        unnest(entry ->> '$.features.encoders[*].crops')::boolean as crops,
+        unnest(from_json(entry -> '$.features.encoders', '[{"boxes": "int"}]')).boxes as most
     from steps.datasets
     join steps.entries on kind = 'dataset' and name = dataset
     where dataset = $dataset
@@ -16,6 +17,7 @@ lacking as (
         select image_id, box_id, encoder, exact
         from boxes, encoders
         where dataset = $dataset and image_id is not null and if(source = 'photo', crops, source = coalesce($source, source))
+            and coalesce(rank <= most, true)
     ) as wanted
     anti join stored.embeddings as e
         on e.image_id = wanted.image_id and e.box_id = wanted.box_id and e.encoder = wanted.encoder

@@ -9,7 +9,7 @@ from stored.proposals;
 create view steps.detected_photos as
 select
     dataset, photo_id, photos.image_id,
-    least(max_boxes, len(list_filter(confidence, lambda c: c >= min_confidence))) as chosen,
+    list_filter(range(1, least(max_boxes, len(confidence)) + 1), lambda i: confidence[i] >= min_confidence) as ranks,
     p.box_id, p.x, p.y, p.w, p.h, p.class, p.confidence
 from photos
 join steps.datasets using (dataset)
@@ -18,11 +18,11 @@ where if(exact, variant in ('exact', 'imported'), not redone);
 
 create view steps.detected_boxes as
 select
-    dataset, photo_id, image_id, unnest(box_id[:chosen]) as box_id, 'detected' as source,
-    unnest(x[:chosen])::double as x, unnest(y[:chosen])::double as y,
-    unnest(w[:chosen])::double as w, unnest(h[:chosen])::double as h,
-    unnest(class[:chosen]) as class, unnest(confidence[:chosen])::double as confidence,
-    unnest(range(1, chosen + 1)) as rank
+    dataset, photo_id, image_id, unnest(list_select(box_id, ranks)) as box_id, 'detected' as source,
+    unnest(list_select(x, ranks))::double as x, unnest(list_select(y, ranks))::double as y,
+    unnest(list_select(w, ranks))::double as w, unnest(list_select(h, ranks))::double as h,
+    unnest(list_select(class, ranks)) as class, unnest(list_select(confidence, ranks))::double as confidence,
+    unnest(ranks) as rank
 from steps.detected_photos;
 
 -- A box that several tasks judge is one box, clipped to its photo.
@@ -72,3 +72,13 @@ from steps.current_embeddings;
 create view hypervectors as
 select encoder, image_id, box_id, bits
 from steps.current_embeddings;
+
+-- A box may be several objects at once, since a mug is a cup too.
+create view objects as
+select dataset, photo_id, path, box_id, object, probability, x, y, w, h
+from (
+    select photo_id, image_id, unnest(box_id) as box_id, unnest(object) as object, unnest(probability) as probability
+    from (from stored.objects qualify revision = max(revision) over (partition by photo_id))
+)
+join steps.detected_boxes using (photo_id, image_id, box_id)
+join photos using (dataset, photo_id);

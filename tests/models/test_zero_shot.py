@@ -1,5 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
+import pytest
 from affordex.domain.tasks import TaskEntry
+from affordex.features.language.requests import bank_entries
 from affordex.models.candidates import Candidates
 from affordex.models.zero_shot import ZeroShot
 
@@ -39,3 +43,46 @@ def test_one_object_is_selected_once():
 
 def test_an_unknown_task_selects_nothing():
     assert not ZeroShot([]).score(photos(["mug"]), TaskEntry("xqzzy", (), (), (), "bank")).selected.any()
+
+
+def chosen(text, *boxes):
+    """Which of one photo's labelled boxes, each a class and x, y, w, h, a request selects."""
+    candidates = photos([name for name, *_ in boxes], boxes=[box for _, *box in boxes])
+    scores = ZeroShot([]).score(replace(candidates, detected=False), bank_entries([text])[0])
+    return [(int(place), scores.reason(place)) for place in np.flatnonzero(scores.selected)]
+
+
+def test_a_name_gets_its_kinds_and_no_stand_in():
+    assert chosen("dog", ("hot dog", 0, 0, 9, 9), ("cat", 20, 0, 9, 9), ("puppy", 40, 0, 9, 9)) == [
+        (2, "labelled as puppy")
+    ]
+
+
+def test_an_excluded_object_is_no_answer_though_it_suits_best():
+    table = ("wine glass", 0, 0, 90, 90), ("bottle", 200, 0, 90, 90)
+    assert [place for place, _ in chosen("something to drink from, but not a glass", *table)] == [1]
+
+
+@pytest.mark.parametrize(
+    ("text", "place", "words"),
+    [
+        ("the cup on the left", 0, "on the left"),
+        ("the cup on the right", 1, "on the right"),
+        ("the largest cup", 1, "the largest"),
+        ("the small cup", 0, "the smallest"),
+        ("the cup next to the cat", 1, "next to the cat"),
+        ("the cup on the table", 0, "on the table"),
+    ],
+)
+def test_a_condition_picks_one_box_and_its_reason_says_so(text, place, words):
+    scene = (
+        ("cup", 100, 460, 50, 50),
+        ("cup", 800, 100, 90, 90),
+        ("cat", 600, 50, 180, 180),
+        ("table", 20, 500, 400, 300),
+    )
+    assert chosen(text, *scene) == [(place, f"labelled as cup, {words}")]
+
+
+def test_a_relation_to_an_object_that_is_not_there_gets_no_answer():
+    assert chosen("the cup next to the cat", ("cup", 0, 0, 50, 50), ("dog", 60, 0, 50, 50)) == []

@@ -24,8 +24,8 @@ export function broughtArea(choices, afterTeaching, changed) {
     notify(`${given.name} is past the limit of ${choices.max_upload / 1e6} MB. Choose a smaller file.`, true);
   }
 
-  function show({ q, model }) {
-    const look = (sent, signal) => call("look", { q, model, name: sent.name }, { method: "POST", file: sent, signal });
+  function show({ q, model, min_score, near_misses }) {
+    const look = (sent, signal) => call("look", { q, model, min_score, near_misses, name: sent.name }, { method: "POST", file: sent, signal });
     fill(heading,
       el("p", null, live ? "Asking about the webcam. No frame is kept." : "Asking about your photo. It is kept only if you teach from it."),
       button("Back to the dataset", () => become(null, null)));

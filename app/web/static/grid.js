@@ -1,6 +1,6 @@
 // A dataset's photos: those that suit the task, best first, or without a task the newest.
 
-import { chips, nothingSuits } from "./answer.js";
+import { chips, nothingSuits, unusedWords } from "./answer.js";
 import { call, imageAddress } from "./api.js";
 import { button, el } from "./dom.js";
 import { card } from "./results.js";
@@ -30,9 +30,13 @@ export function gridArea(choices, afterTeaching) {
     };
     const found = (answer) => {
       if (!answer.photos.length) return nothingSuits(answer);
-      const boxes = answer.photos.flatMap((item) => item.results).length;
-      const count = `${boxes < top ? "" : "The best "}${counted(boxes, "box")}, in ${answer.photos.length} of ${counted(answer.searched, "photo")}`;
-      return [summary(count, chips("Looked for", answer.objects.slice(0, 6), query)), grid(answer.photos, answer.task, boxes < top)];
+      const results = answer.photos.flatMap((item) => item.results);
+      const [boxes, misses] = [false, true].map((miss) => results.filter((result) => result.near_miss === miss).length);
+      const photos = answer.photos.filter((item) => !item.results[0].near_miss).length;
+      const count = `${boxes < top ? "" : "The best "}${counted(boxes, "box")}, in ${photos} of ${counted(answer.searched, "photo")}`;
+      return [
+        summary(misses ? `${count}, and ${counted(misses, "near miss")}` : count, chips("Looked for", answer.objects.slice(0, 6), query)),
+        unusedWords(answer), grid(answer.photos, answer.task, results.length < top)];
     };
     const browsed = ({ photos, total }) => {
       if (!total) return noPhotos(dataset);
@@ -40,7 +44,7 @@ export function gridArea(choices, afterTeaching) {
       return [summary(`${counted(total, "photo")}, newest first`, chips("Try", IDEAS, query)), grid(items, null, total <= top)];
     };
     if (!dataset) load(null, async () => null, noPhotos);
-    else if (q) load(had ? null : "Searching… The first search loads the models, and takes longer.", (signal) => call("search", { q, dataset, model, top }, { signal }), found);
+    else if (q) load(had ? null : "Searching… The first search loads the models, and takes longer.", (signal) => call("search", { ...query, top }, { signal }), found);
     else load(had ? null : "Listing photos…", (signal) => call("photos", { dataset, limit: top }, { signal }), browsed);
   }
 

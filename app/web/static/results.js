@@ -10,14 +10,14 @@ const ROWS_ON_A_CARD = 2;
 let lastMark = Promise.resolve();
 
 export const resultBoxes = ({ photo, results }) =>
-  results.map((result, place) => drawnBox(result, photo, place ? "other" : "best", `${result.rank}`));
+  results.map((result, place) => drawnBox(result, photo, place || result.near_miss ? "other" : "best", `${result.rank}`));
 
 export function resultRows({ photo, results }, task, boxes, most = Infinity) {
   const rows = results.slice(0, most).map((result, place) => {
     const lit = (on) => () => boxes[place].classList.toggle("lit", on);
     return el("li", { onpointerenter: lit(true), onpointerleave: lit(false) },
-      el("span", { class: `rank ${place ? "other" : "best"}` }, result.rank),
-      el("span", { class: "why" }, el("b", null, result.score.toFixed(2)), " ", result.reason),
+      el("span", { class: `rank ${place || result.near_miss ? "other" : "best"}` }, result.rank),
+      el("span", { class: "why" }, el("b", null, result.score.toFixed(2)), result.near_miss ? " near miss: " : " ", result.reason),
       photo.photo_id && verdicts(photo, result, task));
   });
   return el("ol", { class: "results" }, rows);

@@ -8,6 +8,8 @@ import { icon } from "./icons.js";
 import { microphoneButton } from "./microphone.js";
 import { number } from "./words.js";
 
+const SHOWN = [["", "answers"], ["near", "near misses too"], ...[0.5, 0.7, 0.9].map((least) => [`${least}`, `score ${least} or more`])];
+
 export function searchView(choices) {
   const listening = new AbortController();
   const { signal } = listening;
@@ -34,10 +36,11 @@ export function searchView(choices) {
     body);
 
   function show(now) {
-    const query = { q: now.q, dataset: now.dataset ?? choices.datasets[0]?.name, model: now.model };
+    const query = { q: now.q, dataset: now.dataset ?? choices.datasets[0]?.name, model: now.model, min_score: now.min_score, near_misses: now.near_misses };
     const first = !body.firstChild;
     input.value = now.q ?? "";
-    const [datasets, models] = filters.querySelectorAll("select");
+    const [datasets, models, least] = filters.querySelectorAll("select");
+    least.value = now.near_misses ? "near" : now.min_score ?? "";
     [datasets.value, models.value, datasets.disabled] = [query.dataset ?? "", query.model ?? "", brought.active() || !query.dataset];
     const area = brought.active() ? brought : grid;
     if (body.firstChild !== area.element) fill(body, area.element);
@@ -80,7 +83,8 @@ function filtersOf(choices, change) {
   const models = [["", "zero-shot + taught"], ...choices.models.map(({ name }) => [name, name])];
   return el("div", { class: "filters" },
     choice("Dataset", datasets.length ? datasets : [["", "none yet"]], null, (dataset) => change({ dataset })),
-    choice("Model", models, null, (model) => change({ model })));
+    choice("Model", models, null, (model) => change({ model })),
+    choice("Show", SHOWN, null, (value) => change(value === "near" ? { min_score: null, near_misses: true } : { min_score: value, near_misses: null })));
 }
 
 const labelled = (label) => ({ class: "quiet", title: label, "aria-label": label });

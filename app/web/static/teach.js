@@ -47,7 +47,7 @@ export function teachView() {
     });
     return [
       el("p", { class: "hint" }, `${counted(total, "mark")}${total > rows.length ? ", the latest shown" : ""}. `,
-        command("affordex train hd --dataset NAME --name MODEL"), " learns from a dataset's marks. AP never counts them."),
+        "Each acts at once on searches in the same words. AP never counts them."),
       el("ul", { class: "marks" }, cards),
     ];
   }

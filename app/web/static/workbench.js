@@ -1,6 +1,6 @@
 // One photo, large, beside its results and the form that teaches from it.
 
-import { nothingSuits } from "./answer.js";
+import { nothingSuits, unusedWords } from "./answer.js";
 import { call } from "./api.js";
 import { el } from "./dom.js";
 import { lessonForm } from "./lesson.js";
@@ -25,8 +25,9 @@ export function workbench(item, { task, source, choices, model, afterTeaching, f
       el("div", null,
         el("h2", { title: photo.path }, photo.file_name),
         el("p", { class: "hint" }, `${photo.width} × ${photo.height}`, photo.dataset && ` · ${photo.dataset}`)),
-      results.length > 0 && el("section", null, el("h3", null, `Suits “${task}”`), resultRows(item, task, boxes)),
-      found && !results.length && nothingSuits(found),
+      results.length > 0 && el("section", null, el("h3", null, results[0].near_miss ? "Near misses" : `Suits “${task}”`), resultRows(item, task, boxes)),
+      found && found.outcome !== "found" && nothingSuits(found),
+      found && unusedWords(found),
       file && !found && el("p", { class: "hint" }, "Type or say a task above, to ask about this photo."),
       el("section", null, el("h3", null, "Teach a tool"), lessonForm(picker, task, send, afterTeaching))));
 }

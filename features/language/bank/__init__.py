@@ -1,41 +1,74 @@
-"""The shipped bank of objects. It is model-written, from general knowledge."""
+"""The shipped bank of objects. It is model-written, from general knowledge.
+
+The TOML files are its source. `scripts/fit_language.py` makes `fitted.safetensors` from them, and only that is read.
+"""
 
 import functools
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+import numpy as np
+from safetensors import safe_open
 
-from ....domain.ids import content_id, fingerprint
-from ...runtime.cache import cached_folder
-
-FILES = sorted(Path(__file__).parent.glob("*.toml"))
+FITTED = Path(__file__).with_name("fitted.safetensors")
+CONTENTS = "contents.json"
 
 
 @dataclass(frozen=True)
 class BankObject:
     name: str
     names: tuple[str, ...]
-    """Its other names."""
-    uses: tuple[str, ...]
-    stands_in: tuple[str, ...]
-    """Jobs that it can do when the proper thing is not at hand."""
+    """Its synonyms."""
+    seen_as: str
+    """The name by which an encoder is asked for it."""
+    common: int
+    """From 1, for rare, to 3, for seen all the time."""
     looks: tuple[str, ...]
+    uses: tuple[str, ...]
+    """Its first few example requests that are jobs."""
+
+
+@dataclass(frozen=True)
+class Contents:
+    id: str
+    """Changes with any of the fitted arrays."""
+    source_id: str
+    """Stands for the TOML files that they were fitted to."""
+    objects: tuple[BankObject, ...]
+    categories: tuple[str, ...]
+    """General names, such as `fruit`, that no box is recognised as."""
+    kind_of: dict[str, tuple[str, ...]]
+    """The nearest more general names of each object and category."""
+    jobs: tuple[str, ...]
+    """The jobs that a stand-in can do."""
+    stems: tuple[str, ...]
+    """Of all the words in the bank."""
+    openers: frozenset[str]
+    """Words that start a request and no name: verbs, and states such as 'thirsty'."""
 
 
 @functools.cache
-def bank_id() -> str:
-    return fingerprint([content_id(file.read_bytes()) for file in FILES])
+def contents() -> Contents:
+    return msgspec.json.decode(fitted(CONTENTS).tobytes(), type=Contents)
 
 
-@functools.cache
 def bank() -> tuple[BankObject, ...]:
-    # Parsing the TOML would take a good part of a query's time.
-    folder = cached_folder(f"bank-{bank_id()}", lambda empty: (empty / "bank.json").write_bytes(_as_json()))
-    return msgspec.json.decode((folder / "bank.json").read_bytes(), type=tuple[BankObject, ...])
+    return contents().objects
 
 
-def _as_json() -> bytes:
-    tables = (tomllib.loads(file.read_text("utf-8")) for file in FILES)
-    return msgspec.json.encode([{"name": name, **fields} for table in tables for name, fields in table.items()])
+def bank_id() -> str:
+    return contents().id
+
+
+@functools.cache
+def fitted(name: str) -> np.ndarray:
+    """One of the fitted arrays. A large matrix is stored in 8 bits, with a scale for each row."""
+    with safe_open(FITTED, "np") as file:
+        array = file.get_tensor(name)
+        return array * file.get_tensor(f"{name} scale") if array.dtype == np.int8 else array
+
+
+def is_fitted(name: str) -> bool:
+    with safe_open(FITTED, "np") as file:
+        return name in file.keys()  # noqa: SIM118  It is no dict

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from affordex.domain.tasks import TaskEntry
-from affordex.features.language.attributes import bank_entries
+from affordex.features.language.requests import bank_entries
 from affordex.models import context
 from affordex.models.candidates import Candidates
 from affordex.models.training import Examples

@@ -42,7 +42,7 @@ def test_the_presets_follow_algorithm_1(preset):
     seen, marked, asked = (
         kinds[rows] + random.normal(size=(len(rows), 32)) for rows in ([0, 1, 2, 2], [0, 1], [0, 1, 2])
     )
-    lessons = hd.Lessons(
+    lessons = hd.SupportSet(
         TOOLS, PURPOSES, boxes_of(seen, range(4)), boxes_of(marked, range(2), [0, 1]), np.ones((1, 2), bool)
     )
     scorer = hd.load(hd.derive(lessons, [encoder], settings), [encoder], settings)

@@ -1,0 +1,141 @@
+"""Takes a request apart: its conditions, the objects that it names, and the words that are left for the classifier."""
+
+import re
+from dataclasses import dataclass, field
+
+from .bank.names import named
+
+COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "white", "grey")
+ADJECTIVES = {
+    **{colour: ("colour", colour) for colour in COLOURS},
+    **dict.fromkeys(("gray", "silver"), ("colour", "grey")),
+    **dict.fromkeys(("big", "bigger", "biggest", "large", "larger", "largest", "huge"), ("size", "largest")),
+    **dict.fromkeys(("small", "smaller", "smallest", "little", "tiny"), ("size", "smallest")),
+    **{word: ("place", side) for side in ("left", "right", "top", "bottom") for word in (side, f"{side}most")},
+    **dict.fromkeys(("middle", "center", "centre"), ("place", "middle")),
+    "upper": ("place", "top"),
+    "lower": ("place", "bottom"),
+}
+RELATIONS = {
+    **dict.fromkeys(("next to", "beside", "near", "close to", "closest to", "nearest to", "by"), "next to"),
+    **dict.fromkeys(("on top of", "on"), "on"),
+    **dict.fromkeys(("inside", "in"), "in"),
+    **dict.fromkeys(("underneath", "under", "beneath", "below"), "under"),
+    **dict.fromkeys(("above", "over"), "above"),
+    **dict.fromkeys(("with", "holding", "wearing", "riding", "carrying"), "with"),
+    **{f"{start}{side} of": f"{side} of" for side in ("left", "right") for start in ("to the ", "on the ", "")},
+}
+UNMISTAKABLE = ("next to", "beside", "near", "to the left of", "to the right of")
+"""Relations that are no part of a job's own words, as `on` is in 'something to sit on the floor with'."""
+
+POLITE = re.compile(r"^((please|hey|ok),? )*((can|could|would|will) you )?(please )?|,? (please|thanks)$")
+FETCH = re.compile(
+    r"^(i (need|want|would like)|i'd like|i('m| am) looking for|look for|search for|where (is|are)|where's|"
+    r"(is|are) there|do you see|(find|give|hand|pass|bring|get|show|fetch) me|find|fetch|locate|detect|pick up|grab) "
+)
+ARTICLE = re.compile(r"^(all )?(the|an?|my|your|our|his|her|some|any|all|that|this) ")
+PORTION = re.compile(r"^(pairs?|pieces?|slices?|bunch|roll|set|bar|sheet|loaf) of ")
+PURPOSE = re.compile(
+    r"^(((something|anything|a tool|a thing|an object)|what (can|could|do|should) (i|we|you) use) (to|for)|to) "
+)
+QUESTION = re.compile(r"^(what|which|who|where|how)")
+EXCLUSION = re.compile(
+    r"(?:^|,? )(?:(?:but|and|that is|which is) )?(?:not|no|isn't|that isn't|other than|except(?: for)?|besides|"
+    r"without(?: using)?|instead of|apart from|rather than|i have no|i don't have|don't use) ([^,]+)"
+)
+PLACE = re.compile(
+    r",? (?:(?:that|which) is )?(?:on|to|at|in) the (?:far |very )?(left|right|top|bottom|middle|cent(?:er|re))"
+    r"(?:[- ]hand)?(?: side)?(?: of the (?:photo|picture|image))?$"
+)
+RELATION = re.compile(rf"^(?:(?:that|which) is )?(?:\w+ing |parked )??({'|'.join(RELATIONS)}) (.+)")
+LINK = re.compile(r"^(to|for|that|which|who|so|because|of|from|at|behind|in front|without|not|but|\w+ing|i)\b")
+LIST = re.compile(r",? (?:and|or|nor) |, ")
+
+
+@dataclass
+class Parts:
+    core: str
+    """The request without its conditions."""
+    names: tuple[str, ...] = ()
+    """The bank's objects and categories that the core names."""
+    rest: str = ""
+    """What follows the name, if it is no condition."""
+    definite: bool = False
+    """The core came with an article or a verb of fetching, so it is likely a name."""
+    excluded: tuple[str, ...] = ()
+    """Names, as they were written."""
+    conditions: dict[str, str] = field(default_factory=dict)
+    """Any of colour, size, place, relation and anchor."""
+
+
+def parts_of(text: str) -> Parts:
+    parts = Parts(POLITE.sub("", text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'").strip(" .?!")))
+    for found in EXCLUSION.finditer(parts.core):
+        if names := _listed_names(found[1]):
+            parts.core, parts.excluded = parts.core.replace(found[0], "").strip(", "), (*parts.excluded, *names)
+    if found := PLACE.search(parts.core):
+        parts.core, parts.conditions["place"] = parts.core[: found.start()], ADJECTIVES[found[1]][1]
+    if not _take_name(parts) and not QUESTION.match(parts.core):
+        _take_conditions_of_a_job(parts)
+    return parts
+
+
+def wish_in(text: str) -> str:
+    """The bare job or name: 'i need the hammer, please.' asks for 'hammer', and 'something to dig' for 'dig'."""
+    return noun_phrase(PURPOSE.sub("", FETCH.sub("", POLITE.sub("", text.strip(" .?!"))))) or text
+
+
+def noun_phrase(text: str) -> str:
+    return PORTION.sub("", ARTICLE.sub("", FETCH.sub("", text)))
+
+
+def without_adjectives(phrase: str) -> tuple[str, dict[str, str]]:
+    """What follows the leading colour, size and place, and those conditions. 'Orange juice' has none."""
+    conditions = {}
+    while not named(phrase) and " " in phrase and (word := phrase.partition(" ")[0].rstrip(",")) in ADJECTIVES:
+        if (kind := ADJECTIVES[word][0]) in conditions:
+            break
+        phrase, conditions[kind] = phrase.partition(" ")[2], ADJECTIVES[word][1]
+    return phrase, conditions
+
+
+def _listed_names(text: str) -> tuple[str, ...]:
+    phrases = tuple(noun_phrase(phrase) for phrase in LIST.split(text))
+    return phrases if all(map(named, phrases)) else ()
+
+
+def _take_name(parts: Parts) -> bool:
+    """Reads `[article] [adjectives] NAME [relation ANCHOR | other words]`, with the longest name that fits."""
+    phrase = noun_phrase(parts.core)
+    parts.definite = phrase != parts.core and not PURPOSE.match(FETCH.sub("", parts.core))
+    if not named(phrase) and (several := _listed_names(phrase)):
+        parts.names = tuple(name for one in several for name in named(one))
+        return True
+    words = phrase.split()
+    for end in range(len(words), 0, -1):
+        (head, adjectives), rest = without_adjectives(" ".join(words[:end])), " ".join(words[end:])
+        relation = RELATION.match(rest)
+        anchor = relation and named(without_adjectives(noun_phrase(relation[2]))[0])
+        # Without an article, 'saw through cardboard' and 'iron on a patch' are jobs.
+        other_words = (parts.definite and (relation or LINK.match(rest))) or rest.startswith(("of ", "("))
+        if named(head) and (not rest or anchor or other_words):
+            parts.names, parts.rest = named(head), "" if anchor else rest
+            parts.conditions |= adjectives
+            if relation and anchor:
+                parts.conditions |= {"relation": RELATIONS[relation[1]], "anchor": anchor[0]}
+                parts.rest = (
+                    noun_phrase(relation[2]).removesuffix(without_adjectives(noun_phrase(relation[2]))[0]).strip()
+                )
+            return True
+    return False
+
+
+def _take_conditions_of_a_job(parts: Parts) -> None:
+    found = re.search(r"\b(?:something|anything) (\w+) (?=to|for|that)", parts.core)
+    if found and found[1] in ADJECTIVES:
+        kind, value = ADJECTIVES[found[1]]
+        parts.core, parts.conditions[kind] = parts.core.replace(f"{found[1]} ", "", 1), value
+    found = re.search(rf",? (?:(?:that|which) is )?({'|'.join(UNMISTAKABLE)}) (.+)$", parts.core)
+    if found and (anchor := named(noun_phrase(found[2]))):
+        parts.core = parts.core[: found.start()]
+        parts.conditions |= {"relation": RELATIONS[found[1]], "anchor": anchor[0]}

@@ -1,0 +1,65 @@
+"""Which enrolled tool each box is. This does not depend on the request."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...features.encoders import Encoder, with_text
+from ...features.language.bank import bank, fitted
+from ..candidates import Candidates
+from ..overlaps import nested, suppressed
+from ..zero_shot.coefficients import Features, logistic
+from ..zero_shot.recognition import hypotheses
+from ..zero_shot.scorer import SUPPRESSED
+from .exemplars import Exemplars, fit_exemplars, main_role
+from .settings import Settings
+from .support import SupportSet
+
+SOFT_FLOOR = 0.05
+"""Support is a regression's value and may be negative, so its logarithm is taken of a softplus of this width."""
+
+
+@dataclass(frozen=True, eq=False)
+class Identifier:
+    exemplars: Exemplars
+    appearance: np.ndarray
+    """T x len(bank): the mean probability that a tool's examples are each object, to the encoders."""
+    encoders: Sequence[Encoder]
+    settings: Settings
+
+    @staticmethod
+    def of(support: SupportSet, encoders: Sequence[Encoder], settings: Settings) -> "Identifier":
+        seen, classes = hypotheses(with_text(encoders), support.marked)[0], support.marked.classes
+        appearance = np.zeros((len(support.tools), len(bank())), np.float32)
+        np.add.at(appearance, (classes[:, None], seen.objects), seen.shares / np.bincount(classes)[classes, None])
+        return Identifier(fit_exemplars(support, encoders, settings), appearance, encoders, settings)
+
+    def probabilities(self, boxes: Candidates) -> np.ndarray:
+        """N x T: that the box is the one box on that tool."""
+        probability = logistic(f"tool by {main_role(self.encoders)}", self.features(boxes))
+        if boxes.detected:
+            probability[np.column_stack([suppressed(boxes, column) for column in probability.T])] *= SUPPRESSED
+        return probability
+
+    def features(self, boxes: Candidates) -> Features:
+        support, nearest = self.exemplars.support(self.encoders, boxes, self.settings)
+        log_support = np.log(SOFT_FLOOR * np.logaddexp(0, support / SOFT_FLOOR) + 1e-6)
+        seen, profiles = hypotheses(with_text(self.encoders), boxes)[0], fitted("profiles")
+        # What a box is taken for changes little when a tool is turned, and tells it from tools that nobody enrolled.
+        own, tools = np.einsum("nk,nkd->nd", seen.shares, profiles[seen.objects]), self.appearance @ profiles
+        resemblance = own @ tools.T / np.outer(*(np.linalg.norm(side, axis=1) + 1e-9 for side in (own, tools)))
+        inside, around = np.stack([nested(boxes, column) for column in support.T], -1) * boxes.detected
+        objectness = seen.logits[..., 0].max(1) * boxes.detected
+        return {
+            "support": support,
+            "log support": log_support,
+            "support against the photo's best": support - boxes.photo_max(support),
+            "another tool's lead": support.max(1, keepdims=True) - support,
+            "nearest example": nearest,
+            "resemblance": resemblance,
+            "same objects": np.einsum("nk,tnk->nt", np.sqrt(seen.shares), np.sqrt(self.appearance)[:, seen.objects]),
+            "objectness": objectness[:, None],
+            "inside a likelier box": inside,
+            "around a likelier box": around,
+        }

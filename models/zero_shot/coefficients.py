@@ -1,0 +1,19 @@
+"""The fitted coefficients, by stage and feature. `scripts/fit_score.py` writes their file."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+FILE = Path(__file__).with_suffix(".json")
+FITTED: dict[str, dict[str, float]] = json.loads(FILE.read_text())
+
+Features = Mapping[str, np.ndarray | float]
+"""Named arrays that broadcast against each other."""
+
+
+def logistic(stage: str, features: Features) -> np.ndarray:
+    """A logistic regression. The stage's coefficients say which features it reads."""
+    logits = sum(np.float32(weight) * features.get(name, 1) for name, weight in FITTED[stage].items())
+    return 1 / (1 + np.exp(-np.clip(logits, -60, 60)))

@@ -1,0 +1,171 @@
+"""A score is a product of probabilities: that the box fits an object, that this answers, and of each condition."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...domain.tasks import TaskEntry
+from ...features.encoders import Encoder, with_text
+from ...features.language.bank import bank
+from ..candidates import Candidates
+from ..overlaps import nested, overlaps, suppressed
+from ..scorer import Recognised, Scores
+from .coefficients import FITTED, Features, logistic
+from .conditions import colour_probability, extreme_probability, place_features, relation_probability
+from .recognition import Recognition, area_shares, outside_probabilities, recognise
+from .suitability import Suitability, class_object, suitability
+
+SUPPRESSED = 0.02
+"""What is left of the score of a second box on the same object. It keeps its place in the tail of a ranking."""
+TINY = 1e-12
+
+
+@dataclass(frozen=True)
+class Leading:
+    """For each of N boxes, the hypothesis that adds most to its worth for one request."""
+
+    objects: np.ndarray
+    """Places in the bank, and past its end among the entry's objects that it lacks."""
+    by_class: np.ndarray
+    """It is the box's own class."""
+    weight: np.ndarray
+    probability: np.ndarray
+    """Of that object. Other wanted objects count in proportion to their weights."""
+
+
+class ZeroShot:
+    def __init__(self, encoders: Sequence[Encoder]) -> None:
+        self._encoders = tuple(with_text(encoders))
+
+    def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
+        if not entry.objects:
+            nothing = np.zeros(len(candidates), np.float32)
+            return Scores(nothing, nothing > 0, lambda _: "the request was not understood", understood=False)
+        suits = suitability(entry)
+        lead = self.leading(candidates, suits)
+        fits = fit_probability(candidates, lead)
+        # Only the object that is named answers a name.
+        answers = (
+            lead.weight if suits.request.by_name else logistic("answer", answer_features(candidates, lead.weight, fits))
+        )
+        met = dict(self.conditions(candidates, entry, fits * np.minimum(lead.weight / max(entry.weights), 1)))
+        score = np.prod([fits, answers, *met.values()], axis=0)
+        names = [*(item.name for item in bank()), *suits.outside]
+
+        def recognised(index: int) -> Recognised:
+            place, own = lead.objects[index], candidates.class_names[candidates.classes[index]]
+            if place < 0:
+                return Recognised(own or None, False)
+            return Recognised(names[place], bool(place < len(bank()) and suits.stand_ins[place]))
+
+        def reason(index: int) -> str:
+            name, stand_in = recognised(index)
+            if lead.by_class[index]:
+                name = candidates.class_names[candidates.classes[index]]
+            how = "looks like" if not lead.by_class[index] else "detected as" if candidates.detected else "labelled as"
+            return in_words(f"{how} {name}", met, index, stand_in)
+
+        colour = None if self._sees(candidates) else suits.request.conditions.colour
+        unused = " ".join(filter(None, [colour, entry.source == "bank" and suits.request.unused]))
+        return Scores(score, score >= FITTED["selection"]["threshold"], reason, recognised, unused=unused)
+
+    def recognition(self, candidates: Candidates, known: Recognition | None = None) -> Recognition:
+        """What the boxes are. One that is `known` from before stands in for their embeddings from then on."""
+        key = ("recognition", *(encoder.id for encoder in self._encoders))
+        return candidates.shared(key, lambda: known or recognise(self._encoders, candidates))
+
+    def leading(self, candidates: Candidates, suits: Suitability) -> Leading:
+        known, rows = self.recognition(candidates), np.arange(len(candidates))
+        objects, probabilities, weights = known.objects, known.probabilities, suits.weights
+        if suits.outside and self._sees(candidates):
+            more = outside_probabilities(self._encoders, candidates, list(suits.outside))
+            objects = np.hstack([objects, np.broadcast_to(len(weights) + np.arange(more.shape[1]), more.shape)])
+            probabilities, weights = (
+                np.hstack([probabilities, more]),
+                np.append(weights, np.float32([*suits.outside.values()])),
+            )
+        gains = probabilities * weights.take(objects)
+        best, seen = objects[rows, gains.argmax(1)], gains.sum(1)
+        class_weight = suits.of_classes(candidates.class_names)[candidates.classes]
+        said = known.class_probability * class_weight
+        by_class = (said >= seen) & (known.class_probability > 0)
+        classes = np.array([-1 if (place := class_object(name)) is None else place for name in candidates.class_names])
+        weight = np.where(by_class, class_weight, weights.take(best))
+        probability = np.maximum(said, seen) / np.maximum(weight, TINY)
+        if suits.excluded.any():
+            # The detector calls a glass a cup, so the encoders say whether it is what was to be left out.
+            banned = (known.probabilities * suits.excluded[known.objects]).sum(1)
+            banned += known.class_probability * np.append(suits.excluded, False)[classes[candidates.classes]]
+            allowed = (known.probabilities * suits.listed[known.objects]).sum(1)
+            probability *= 1 - banned / (banned + allowed + TINY)
+        return Leading(np.where(by_class, classes[candidates.classes], best), by_class, weight, probability.clip(0, 1))
+
+    def conditions(
+        self, boxes: Candidates, entry: TaskEntry, probability: np.ndarray
+    ) -> Iterator[tuple[str, np.ndarray]]:
+        """Each condition in words, with its probability. A later one is judged among the boxes that meet the rest."""
+        request = suitability(entry).request
+        asked = request.conditions
+        if asked.colour and self._sees(boxes):
+            name = entry.objects[0] if request.by_name and entry.objects else "object"
+            yield asked.colour, (met := colour_probability(self._encoders, boxes, name, asked.colour))
+            probability = probability * met
+        if asked.relation and asked.anchor:
+            anchor = self.leading(boxes, suitability(TaskEntry(asked.anchor, (asked.anchor,), (1.0,), (), "user")))
+            met = relation_probability(
+                boxes, probability, fit_probability(boxes, anchor) * anchor.weight, asked.relation
+            )
+            yield f"{asked.relation} the {asked.anchor}", met
+            probability = probability * met
+        if asked.size:
+            yield f"the {asked.size}", (met := extreme_probability(boxes, probability, asked.size))
+            probability = probability * met
+        if asked.place:
+            words = {"middle": "in the", "top": "at the", "bottom": "at the"}.get(asked.place, "on the")
+            yield f"{words} {asked.place}", logistic("place", place_features(boxes, probability, asked.place))
+
+    def _sees(self, candidates: Candidates) -> bool:
+        return bool(self._encoders and candidates.embeddings)
+
+
+def in_words(what: str, met: Mapping[str, np.ndarray], index: int, stand_in: bool) -> str:
+    """A box's reason. It names only the conditions that this box likely meets."""
+    words = [what, *(words for words, probability in met.items() if probability[index] >= 0.5)]
+    return ", ".join([*words, "a stand-in"] if stand_in else words)
+
+
+def fit_probability(boxes: Candidates, lead: Leading) -> np.ndarray:
+    """That a box is the one box on such an object. A labelled box is."""
+    if not boxes.detected:
+        return lead.probability
+    fits = logistic("fit", fit_features(boxes, lead))
+    return np.where(suppressed(boxes, fits * lead.weight), SUPPRESSED * fits, fits)
+
+
+def fit_features(boxes: Candidates, lead: Leading) -> Features:
+    pairs = overlaps(boxes)
+    inside, around = nested(boxes, lead.probability * lead.weight, lead.weight[pairs.own] == lead.weight[pairs.other])
+    probability = lead.probability.clip(TINY, 0.999)
+    logit, seen = np.log(probability / (1 - probability)), ~lead.by_class
+    return {
+        "class logit": logit * lead.by_class,
+        "by encoders": seen,
+        "encoders' logit": logit * seen,
+        "inside a likelier box": inside,
+        "around a likelier box": around,
+    }
+
+
+def answer_features(
+    boxes: Candidates, weight: np.ndarray, fits: np.ndarray, rivals: np.ndarray | float = 0
+) -> Features:
+    """Suitability is relative: a mug is the answer only where there is no wine glass."""
+    weight = np.maximum(weight, TINY)
+    return {
+        "log weight": np.log(weight),
+        "log weight against the photo's best": np.log(
+            weight / np.maximum(boxes.photo_max(np.maximum(weight * fits, rivals)), weight)
+        ),
+        "log area": np.log(area_shares(boxes)),
+    }

@@ -1,0 +1,246 @@
+"""Fits the coefficients of `zero-shot`, stage by stage, and writes `models/zero_shot/coefficients.json`.
+
+python scripts/fit_score.py
+
+It reads the tuning half of the test data: object boxes of COCO and LVIS, the tools' `enroll` photos, and the requests.
+It reads none of COCO-Tasks' preferences.
+"""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
+
+import numpy as np
+import torch
+from affordex.domain.boxes import iou
+from affordex.domain.tasks import TaskEntry, task_name
+from affordex.features.encoders import encoder_named
+from affordex.features.language.bank import bank
+from affordex.features.language.bank.names import family, named
+from affordex.features.language.bank.vectors import bank_vectors
+from affordex.features.language.requests import bank_entries, understand
+from affordex.models.candidates import Candidates
+from affordex.models.overlaps import suppressed
+from affordex.models.zero_shot import ZeroShot
+from affordex.models.zero_shot.coefficients import FITTED
+from affordex.models.zero_shot.conditions import place_features
+from affordex.models.zero_shot.evidence import ROLES, mixing_stage
+from affordex.models.zero_shot.recognition import (
+    class_features,
+    classed,
+    commonness,
+    hypotheses,
+    object_features,
+    stage_of,
+)
+from affordex.models.zero_shot.scorer import answer_features, fit_features, fit_probability
+from affordex.models.zero_shot.suitability import suitability
+from affordex.queries import connect
+from answers import photos_of
+from fitting import Rows, fit_logistic, keep, minimise, save
+from request_data import Asked, built, lvis_requests, requests_in
+from setting import benchmark_store
+
+ENCODERS = [encoder_named(name) for name in ("regions", "clip", "siglip")]
+FALSE_ANSWERS = 0.025
+"""The threshold is the lowest at which no more than this share of absent names gets an answer."""
+UNANSWERABLE_WEIGHT = 0.3
+"""Each question is also asked of a photo without its answer, which counts this much."""
+
+
+@dataclass(frozen=True)
+class Photos:
+    files: list[str]
+    boxes: Candidates
+    truth: dict[str, np.ndarray]
+    """For each name, each box's IoU with its best object of that name. NaN in a photo that was not judged on it."""
+    weight: float
+
+    def one(self, file: str) -> Candidates:
+        return self.boxes.shared(file, lambda: self.boxes.take(np.array([self.files.index(file)])))
+
+
+def main() -> None:
+    coco = labelled("coco-test", True, 1)
+    others = [
+        labelled("lvis", True, 3),
+        *(labelled(f"{series}-enroll", None, 0.5) for series in ("darktable", "bench")),
+    ]
+    fit_mixing([coco, *others])
+    # With classes hidden from DETR, COCO's complete labels also tell how far to trust the encoders alone.
+    sets = [coco, hidden(coco, 0), hidden(coco, 1), *others]
+    for encoders in (ENCODERS, ENCODERS[1:2]):
+        fit_objects(sets if len(encoders) > 1 else [coco, *others], encoders)
+        rows = classed(coco.boxes)
+        own = [coco.truth.get(name, np.zeros(len(rows))) for name in coco.boxes.class_names]
+        right = np.stack(own)[coco.boxes.classes, np.arange(len(rows))] >= 0.5
+        fit_logistic(
+            stage_of("class", encoders),
+            [Rows.of(class_features(coco.boxes, hypotheses(encoders, coco.boxes)[0]), rows, right)],
+        )
+    scorer, asked = ZeroShot(ENCODERS), [one for one in requests_in("photos") if one.file in coco.files]
+    fit_logistic("fit", [rows for photos in sets for rows in fit_rows(scorer, photos)])
+    fit_logistic("answer", list(answer_rows(scorer, coco, [one for one in asked if one.kind == "question"])))
+    fit_logistic("place", [place_rows(scorer, coco.one(one.file), one) for one in asked if one.kind == "position"])
+    FITTED["selection"] = {"threshold": 0.0}
+    false = [scorer.score(coco.one(one.file), entry_of(one.text)).score.max() for one in asked if one.kind == "absent"]
+    FITTED["selection"] = {"threshold": round(float(np.quantile(false, 1 - FALSE_ANSWERS)), 2)}
+    save()
+
+
+def labelled(dataset: str, tuning: bool | None, weight: float) -> Photos:
+    chunk = photos_of(built(dataset), tuning=tuning)
+    files, boxes = chunk.photos["file_name"].to_list(), chunk.candidates
+    if dataset == "lvis":
+        judged = [(one.file, one.text, one.right) for one in lvis_requests() if one.file in files]
+    else:
+        query = """
+            select file_name, class, list(distinct [x, y, w, h])
+            from labels join photos using (dataset, photo_id) where dataset = ? group by all
+        """
+        found = {
+            (file, name): own for file, name, own in connect(benchmark_store()).execute(query, [dataset]).fetchall()
+        }
+        judged = [
+            (file, name, np.float32(found.get((file, name), [])))
+            for name in sorted({name for _, name in found})
+            for file in files
+        ]
+    truth = {name: np.full(len(boxes), np.nan) for _, name, _ in judged if named(name)}
+    for file, name, right in judged:
+        if name in truth:
+            rows = boxes.rows_of(np.array([files.index(file)]))
+            truth[name][rows] = overlap(boxes.boxes[rows], right)
+    return Photos(files, boxes, truth, weight)
+
+
+def hidden(photos: Photos, half: int) -> Photos:
+    """As if the detector knew only every other one of its classes. The rest are the ones that are judged."""
+    gone = photos.boxes.known_classes[half::2]
+    names = tuple("" if name in gone else name for name in photos.boxes.class_names)
+    boxes = replace(photos.boxes, class_names=names, known_classes=photos.boxes.known_classes[1 - half :: 2])
+    return replace(photos, boxes=boxes, truth={name: own for name, own in photos.truth.items() if name in gone})
+
+
+def overlap(boxes: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return iou(boxes[:, None], right.reshape(1, -1, 4)).max(1, initial=0)
+
+
+def members(name: str) -> np.ndarray:
+    return np.isin(np.arange(len(bank())), family(named(name)[0]))
+
+
+def entry_of(text: str) -> TaskEntry:
+    return bank_entries([task_name(text)])[0]
+
+
+def balance(photos: Photos, name: str) -> float:
+    """A common class, such as `person`, would otherwise decide all."""
+    return photos.weight * min((30 / max((photos.truth[name] >= 0.5).sum(), 1)) ** 0.5, 1)
+
+
+def fit_mixing(sets: Sequence[Photos]) -> None:
+    """Softmax regression over the bank, on the boxes that fit an object. COCO, LVIS and the tools count alike."""
+    rows = [
+        (min(number, 2), photos, name, row)
+        for number, photos in enumerate(sets)
+        for name, own in photos.truth.items()
+        for row in np.flatnonzero(own >= 0.6)[:40]
+    ]
+    counts = Counter((source, name) for source, _, name, _ in rows)
+    weights, sources = (
+        np.array([counts[source, name] ** -0.5 for source, _, name, _ in rows]),
+        np.array([row[0] for row in rows]),
+    )
+    weights = torch.tensor(weights / np.bincount(sources, weights)[sources])
+    flags = {name: members(name) for _, name in counts}
+    wanted = torch.tensor(np.stack([flags[name] for _, _, name, _ in rows]))
+    logits = [
+        torch.tensor(
+            np.vstack(
+                [photos.boxes.embeddings[e.id][row : row + 1].logits(bank_vectors(e)) for _, photos, _, row in rows]
+            )
+        )
+        for e in ENCODERS
+    ]
+    for combination in range(1, 2 ** len(ROLES)):
+        used = [bit for bit in range(len(ROLES)) if combination >> bit & 1]
+        seen = torch.stack([logits[bit].any(1) for bit in used]).all(0)
+        inputs = torch.stack(
+            [*(logits[bit][seen] for bit in used), torch.tensor(commonness()).expand(int(seen.sum()), -1)], -1
+        )
+        mix = torch.full([len(used) + 1], 0.5, requires_grad=True)
+
+        def loss(inputs: torch.Tensor = inputs, mix: torch.Tensor = mix, seen: torch.Tensor = seen) -> torch.Tensor:
+            # The floor keeps a few mislabelled boxes from flattening all the others.
+            right = ((inputs @ mix).softmax(1) * wanted[seen]).sum(1) + 1e-3
+            return -(weights[seen] * right.log()).sum()
+
+        minimise([mix], loss)
+        keep(mixing_stage(combination), [*(ROLES[bit] for bit in used), "common"], mix)
+
+
+def fit_objects(sets: Sequence[Photos], encoders: Sequence) -> None:
+    parts = []
+    for photos in sets:
+        seen = hypotheses(encoders, photos.boxes)[0]
+        features = dict(object_features(photos.boxes, seen, seen))
+        if len(encoders) > 1:
+            # The regions say the same, in a way that holds for any detector's boxes.
+            del features["log confidence without class"]
+        for name, own in photos.truth.items():
+            chosen = members(name)[seen.objects] & ~np.isnan(own)[:, None]
+            parts.append(Rows.of(features, chosen, own >= 0.5, seen.shares, balance(photos, name)))
+    fit_logistic(stage_of("object", encoders), parts)
+
+
+def fit_rows(scorer: ZeroShot, photos: Photos) -> Iterator[Rows]:
+    for name, own in photos.truth.items():
+        lead = scorer.leading(photos.boxes, suitability(entry_of(name)))
+        chosen = (lead.weight == 1) & (lead.probability > 1e-3) & ~np.isnan(own)
+        chosen &= ~suppressed(photos.boxes, lead.probability * lead.weight)
+        yield Rows.of(fit_features(photos.boxes, lead), chosen, own >= 0.5, weight=balance(photos, name))
+
+
+def answer_rows(scorer: ZeroShot, coco: Photos, questions: Sequence[Asked]) -> Iterator[Rows]:
+    random, scenes = np.random.default_rng(0), photos_of(built("scenes"), "true", tuning=True)
+    cases = [(coco.one(one.file), one, 1.0) for one in questions]
+    for one in questions:
+        own = coco.boxes.photo == coco.files.index(one.file)
+        hit = overlap(coco.boxes.boxes, one.right) * own
+        name = max(coco.truth, key=lambda name: (coco.truth[name] * hit).max())
+        lacking = np.flatnonzero(np.bincount(coco.boxes.photo, coco.truth[name] > 0, len(coco.files)) == 0)
+        cases.append(
+            (coco.one(coco.files[random.choice(lacking)]), replace(one, right=np.zeros((0, 4))), UNANSWERABLE_WEIGHT)
+        )
+    files = scenes.photos["file_name"].to_list()
+    cases += [
+        (scenes.candidates.take(np.array([files.index(one.file)])), one, 1.0)
+        for one in requests_in("scenes")
+        if one.file in files
+    ]
+    for boxes, one, weight in cases:
+        if (entry := entry_of(one.text)).objects and not understand(entry.task).by_name:
+            lead = scorer.leading(boxes, suitability(entry))
+            fits = fit_probability(boxes, lead)
+            right = overlap(boxes.boxes, one.right) >= 0.5
+            # A crowd of one class counts for no more than a few objects.
+            crowd = np.bincount(lead.objects + 1, fits)[lead.objects + 1].max()
+            yield Rows.of(
+                answer_features(boxes, lead.weight, fits), fits > 0.05, right, fits, weight / max(crowd / 3, 1)
+            )
+
+
+def place_rows(scorer: ZeroShot, boxes: Candidates, asked: Asked) -> Rows:
+    lead = scorer.leading(boxes, suits := suitability(entry_of(asked.text)))
+    fits = fit_probability(boxes, lead) * lead.weight
+    features = place_features(boxes, fits, str(suits.request.conditions.place))
+    return Rows.of(features, fits > 0.05, overlap(boxes.boxes, asked.right) >= 0.5, fits)
+
+
+if __name__ == "__main__":
+    main()

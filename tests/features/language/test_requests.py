@@ -1,0 +1,157 @@
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from affordex.features.encoders import encoder_named
+from affordex.features.language.bank import bank, contents
+from affordex.features.language.bank.names import family, named, places
+from affordex.features.language.bank.vectors import bank_vectors, name_vectors
+from affordex.features.language.classifier import class_logits
+from affordex.features.language.grammar import wish_in
+from affordex.features.language.requests import Conditions, bank_entries, understand
+
+
+def objects(text):
+    return list(understand(text).weights)
+
+
+@pytest.fixture(scope="module")
+def sources():
+    return runpy.run_path(str(Path(__file__).parents[3] / "scripts/bank_sources.py"))["read_sources"]()
+
+
+def test_the_bank_has_1500_objects_each_with_properties_and_15_requests(sources):
+    assert len(sources.objects) >= 1500
+    for name, item in sources.objects.items():
+        assert len(set(item["requests"])) >= 15 and item["looks"] and item["size"] in sources.sizes, name
+        assert set(item["properties"].split()) <= set(sources.properties), name
+        assert set(item["kind_of"]) <= {*sources.objects, *sources.categories}, name
+
+
+def test_the_fitted_arrays_match_the_bank(sources):
+    assert contents().source_id == sources.id, "Run scripts/fit_language.py."
+    assert [item.name for item in bank()] == list(sources.objects)
+    sample = list(sources.objects.items())[::60]
+    ranks = [(logits := class_logits(item["requests"][0].lower())) > logits[places()[name]] for name, item in sample]
+    assert np.median(np.sum(ranks, axis=1)) <= 1
+    for encoder in map(encoder_named, ("clip", "regions", "siglip")):
+        fresh = name_vectors(encoder, [item.seen_as for item in bank()[::400]])
+        assert (fresh * bank_vectors(encoder)[::400]).sum(1) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("make the floor clean again", "mop"),
+        ("bang a nail into the wall", "hammer"),
+        ("stay dry in a shower of rain", "umbrella"),
+        ("what is used for skateboarding?", "skateboard"),
+        ("what time is it?", "clock"),
+        ("i'm thirsty", "cup"),
+        ("what barks?", "dog"),
+        ("something to sit on", "chair"),
+        ("change the channel", "remote control"),
+        ("play the guitar", "guitar"),
+        ("a tool to cut wood", "saw"),
+        ("water plant", "watering can"),
+        ("cutting", "scissors"),
+    ],
+)
+def test_a_purpose_a_question_and_a_complaint_find_their_object(text, wanted):
+    assert wanted in objects(text)[:3] and not understand(text).by_name
+
+
+@pytest.mark.parametrize(
+    ("text", "named_"), [("what do you hit with a tennis racket?", "tennis racket"), ("saw a plank", "plank")]
+)
+def test_the_object_that_is_acted_on_is_not_the_answer(text, named_):
+    assert understand(text).weights.get(named_, 0) < 0.1
+
+
+def test_the_action_counts_and_not_only_its_object():
+    assert "knife" in " ".join(objects("open a parcel")[:3])
+    assert "tape" in objects("seal a parcel")[0]
+
+
+def test_a_stand_in_ranks_after_the_proper_thing_and_a_name_gets_none():
+    request = understand("dig a hole")
+    assert objects("dig a hole")[0] == "shovel" and "spoon" in request.stand_ins
+    assert all(request.weights[name] <= 0.5 for name in request.stand_ins)
+    assert objects("shovel") == ["shovel"]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("knives", "knife"),
+        ("i need the hammer, please.", "hammer"),
+        ("hamer", "hammer"),
+        ("tvmonitor", "television"),
+        ("a pair of scissors", "scissors"),
+        ("acorn", "acorn"),
+    ],
+)
+def test_a_name_asks_for_that_object_alone(text, name):
+    assert understand(text).by_name and objects(text) == [name]
+
+
+def test_a_name_covers_its_kinds_and_not_its_namesakes():
+    assert places()["mug"] in family("cup") and places()["apple"] in family("food")
+    assert places()["hot dog"] not in family(named("dogs")[0])
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "conditions", "unused"),
+    [
+        ("the lamp on the right", "lamp", Conditions(place="right"), ""),
+        ("the cup next to the cat", "cup", Conditions(relation="next to", anchor="cat"), ""),
+        ("a dog sitting on a couch", "dog", Conditions(relation="on", anchor="sofa"), ""),
+        ("the small red mug", "mug", Conditions(colour="red", size="smallest"), ""),
+        ("the orange on the left", "orange", Conditions(place="left"), ""),
+        ("something red to drink from", "cup", Conditions(colour="red"), ""),
+        ("the cup behind the laptop", "cup", Conditions(), "behind the laptop"),
+        ("a wooden chair", "chair", Conditions(), "wooden"),
+        ("a person without a hat", "person", Conditions(), "not hat"),
+    ],
+)
+def test_conditions_are_taken_out_and_other_words_are_reported(text, first, conditions, unused):
+    request = understand(text)
+    assert (objects(text)[0], request.conditions, request.unused) == (first, conditions, unused)
+
+
+def test_an_exclusion_covers_every_object_of_that_name():
+    request = understand("something to drink from, but not a glass")
+    assert {"drinking glass", "wine glass"} <= set(request.conditions.excluded) - set(request.weights)
+    assert "cup" in request.weights
+
+
+@pytest.mark.parametrize(
+    ("text", "wish"),
+    [("i need the hammer, please.", "hammer"), ("what can i use to dig?", "dig"), ("toast bread", "toast bread")],
+)
+def test_a_request_is_cut_down_to_its_wish(text, wish):
+    assert wish_in(text) == wish
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "xqzzy blorp",
+        "foo bar",
+        "prove the riemann hypothesis",
+        "etwas zum trinken",
+        "где молоток",
+        "?!",
+        "not the hammer",
+    ],
+)
+def test_nonsense_and_other_languages_are_not_understood(text):
+    assert objects(text) == []
+
+
+def test_an_entry_has_twenty_attributes_and_falling_weights():
+    entry = bank_entries(["cut some rope"])[0]
+    assert len(set(entry.attributes)) == 20
+    assert entry.weights[0] == 1
+    assert list(entry.weights) == sorted(entry.weights, reverse=True)
