@@ -177,7 +177,8 @@ def three_photos() -> None:
         there, answered, right = np.hstack([first_answers(scorer, test, {tool: CODE}) for tool, scorer in draws])
         print(
             f"One tool under a code, three photos of {train}: AP {figure:.1f}; first answer right "
-            f"{right[there].mean():.1%} of {there.sum()}; answered {answered[~there].mean():.1%} of {(~there).sum()} without it",
+            f"{right[there].mean():.1%} of {there.sum()}; "
+            f"answered {answered[~there].mean():.1%} of {(~there).sum()} without it",
             flush=True,
         )
 
@@ -248,7 +249,6 @@ def paper() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coverage, ranking, decisions, paper)}
-    parts["lenient"] = functools.partial(decisions, 0.35)
+    parts = {part.__name__: part for part in (coverage, three_photos, ranking, other_requests, marks, paper)}
     for part in sys.argv[1:] or parts:
         parts[part]()

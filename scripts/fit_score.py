@@ -19,7 +19,7 @@ import torch
 from affordex.domain.boxes import iou
 from affordex.domain.tasks import TaskEntry, task_name
 from affordex.features.encoders import encoder_named
-from affordex.features.language.bank import bank
+from affordex.features.language.bank import COMMON_LOGIT, bank
 from affordex.features.language.bank.names import family, named
 from affordex.features.language.bank.vectors import bank_vectors
 from affordex.features.language.requests import bank_entries, understand
@@ -167,21 +167,19 @@ def fit_mixing(sets: Sequence[Photos]) -> None:
         )
         for e in ENCODERS
     ]
+    prior = torch.tensor(COMMON_LOGIT * commonness())
     for combination in range(1, 2 ** len(ROLES)):
         used = [bit for bit in range(len(ROLES)) if combination >> bit & 1]
         seen = torch.stack([logits[bit].any(1) for bit in used]).all(0)
-        inputs = torch.stack(
-            [*(logits[bit][seen] for bit in used), torch.tensor(commonness()).expand(int(seen.sum()), -1)], -1
-        )
-        mix = torch.full([len(used) + 1], 0.5, requires_grad=True)
+        inputs, mix = torch.stack([logits[bit][seen] for bit in used], -1), torch.ones(len(used), requires_grad=True)
 
         def loss(inputs: torch.Tensor = inputs, mix: torch.Tensor = mix, seen: torch.Tensor = seen) -> torch.Tensor:
             # The floor keeps a few mislabelled boxes from flattening all the others.
-            right = ((inputs @ mix).softmax(1) * wanted[seen]).sum(1) + 1e-3
+            right = ((inputs @ mix + prior).softmax(1) * wanted[seen]).sum(1) + 1e-3
             return -(weights[seen] * right.log()).sum()
 
         minimise([mix], loss)
-        keep(mixing_stage(combination), [*(ROLES[bit] for bit in used), "common"], mix)
+        keep(mixing_stage(combination), [ROLES[bit] for bit in used], mix)
 
 
 def fit_objects(sets: Sequence[Photos], encoders: Sequence) -> None:

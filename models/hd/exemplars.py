@@ -14,7 +14,7 @@ from .support import SupportSet
 
 SHORTLIST_BITS = 1024
 SHARES = {"dinov2": 0.6, "regions": 0.2, "crops": 0.05}
-"""Of two boxes' similarity. A crop shows the box's neighbours as well, so it counts least, and beside DINOv2 not at all."""
+"""Of two boxes' similarity. A crop shows the neighbours too, so it counts least, and beside DINOv2 not at all."""
 CENTRING = 0.9
 """Crops' vectors lie in a narrow cone, so this much of their mean comes off."""
 BACKGROUND_BOXES = 20

@@ -119,7 +119,9 @@ def _contenders(photo: Candidates, kind: int | None, encoders: Sequence[Encoder]
     log_salience = np.log(salience[rows])
     # A flatter softmax than recognition's, which would change too much from one view of an object to the next.
     logits = (
-        Evidence(encoders, photo.embeddings, [bank_vectors(encoder) for encoder in encoders]).joint(np.zeros(1))[rows]
+        Evidence(encoders, photo.embeddings, [bank_vectors(encoder) for encoder in encoders]).joint(
+            np.zeros(len(bank()))
+        )[rows]
         / TEMPERATURE
     )
     vectors = np.sqrt(np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)))

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...features.encoders import Embeddings, Encoder
 from ...features.encoders.clip import Siglip
+from ...features.language.bank import COMMON_LOGIT
 from .coefficients import FITTED
 
 ROLES = ("regions", "crops", "siglip")
@@ -32,12 +33,10 @@ class Evidence:
         """N x T logits. Each box is weighed by the coefficients for the encoders that saw it."""
         combination = sum(self.present[role] * 2**bit for bit, role in enumerate(ROLES))
         stages = [FITTED.get(mixing_stage(number), {}) for number in range(2 ** len(ROLES))]
-        weights = {
-            name: np.float32([stage.get(name, 0) for stage in stages])[combination, None] for name in (*ROLES, "common")
-        }
-        joint = weights["common"] * np.float32(common)
+        joint = np.tile(COMMON_LOGIT * np.float32(common), (self.shape[0], 1))
         for role, logits in self._logits.items():
-            joint[self.present[role]] += weights[role][self.present[role]] * logits
+            weights = np.float32([stage.get(role, 0) for stage in stages])[combination[self.present[role]], None]
+            joint[self.present[role]] += weights * logits
         return joint
 
     def logits(self, role: str, names: np.ndarray) -> np.ndarray:

@@ -13,6 +13,8 @@ from safetensors import safe_open
 
 FITTED = Path(__file__).with_name("fitted.safetensors")
 CONTENTS = "contents.json"
+COMMON_LOGIT = 0.7
+"""Each level of `common` doubles an object's prior. Labels are mostly of common objects, so a fit would say more."""
 
 
 @dataclass(frozen=True)
