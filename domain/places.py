@@ -18,6 +18,21 @@ def as_url(place: str | Path) -> str:
     return f"{S3}/{'/'.join(PurePosixPath(str(place)).parts[1:])}"
 
 
+def real_place(place: str | Path) -> str:
+    """The spelling under which a folder's files are listed: absolute, and through no link."""
+    return as_url(place) if is_remote(place) else os.path.realpath(Path(place).expanduser())
+
+
+def with_slashes(place: str | Path) -> str:
+    """As labels, Polars and S3 spell paths, also on Windows."""
+    return str(place).replace(os.sep, "/")
+
+
+def is_under(path: str | None, folder: str) -> bool:
+    """`path` is in the folder at any depth, or is the folder."""
+    return path is not None and f"{with_slashes(path)}/".startswith(f"{with_slashes(folder).rstrip('/')}/")
+
+
 def cache_root() -> Path:
     """The folder for what this machine can make again."""
     from platformdirs import user_cache_path

@@ -1,32 +1,34 @@
 """The build job: list, skip what is done, detect, embed, encode, commit."""
 
 import time
-import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from ..domain.errors import AffordexError, UsageError
+from ..domain.places import real_place
 from ..domain.tasks import task_name
-from ..domain.times import now
-from ..features.images.folders import list_photos
-from ..features.images.inputs import InputKind, input_kind
-from ..features.labels import read_labels
+from ..features.images.folders import is_unmounted
+from ..features.images.inputs import input_kind
 from ..features.labels.tables import Labels
 from ..features.own import OwnDetector, OwnEncoder
 from ..queries.connection import connect, fetch
 from ..storage.paths import located
 from ..store.catalogue import Build, Dataset, FeatureSettings, LabelSet, listed, update
-from ..store.photos import usable_photos
+from ..store.photos import GONE, usable_photos
 from ..store.schemas import PROPOSALS
 from ..store.tables import Location, Store
 from .damage import reports_damage
-from .ingest.batches import build_batch, commit_batch, plan_batches
+from .ingest.attachments import Attachments
+from .ingest.carry_over import carry_marks, reapplied_labels, sign_held_photos
+from .ingest.contents import save_signatures
 from .ingest.detections import imported_proposals, require_proposals
-from .ingest.labels import LabelChange, tie_to_photos, write_label_set
-from .ingest.photo_rows import PhotoRows, files_named
+from .ingest.labels import LabelChange, write_label_set
+from .ingest.listing import list_inputs
+from .ingest.photo_rows import PhotoRow, PhotoRows
+from .ingest.progress import build_features
 from .ingest.settings import IMPORTED, choose_settings, recipe_of
 from .knowledge.entries import task_entries
 from .runs.matches import rematch_runs
@@ -54,6 +56,14 @@ class BuildSummary:
     tasks: int
     unknown_tasks: tuple[str, ...]
     seconds: float
+    labels_set_aside: int = 0
+    """In the dataset: those whose pictures were replaced."""
+    deleted: int = 0
+    """The dataset's photos whose files have left a built folder."""
+    deleted_annotated: int = 0
+    """Those of them with labels, marks or enrolments."""
+    incomplete: str | None = None
+    """Why photos are left to build."""
 
 
 @reports_damage
@@ -72,6 +82,7 @@ def build(
     exact: bool | None = None,
     depth: bool = False,
     retry_failed: bool = False,
+    reapply_labels: bool = False,
     llm: str | None = None,
     stages: Stages = PLAIN,
 ) -> BuildSummary:
@@ -86,6 +97,8 @@ def build(
         raise UsageError("A dataset needs a name.")
     if not (folder or labels or kept):
         raise UsageError(f"There is no dataset named {dataset!r} yet. Give a folder of photos, --labels, or both.")
+    if reapply_labels and (labels or not kept):
+        raise UsageError("--reapply-labels is for a dataset that has labels already, and excludes --labels.")
     if results and not results.is_file():
         raise AffordexError(f"There is no file {results}.")
     names = [task_name(task) for task in tasks]
@@ -93,13 +106,12 @@ def build(
         kept and kept.features, detector, results, encoders, max_boxes, min_confidence, exact, depth
     )
 
-    entries = PhotoRows(target, dataset)
-    taken, imported = stages.call(
-        "list photos and labels", _take, entries, folder, labels, input_kind(settings.depth), retry_failed, stages
-    )
+    entries, kind = PhotoRows(target, dataset), input_kind(settings.depth)
+    listing = stages.call("list photos and labels", list_inputs, entries, folder, labels, kind, retry_failed, stages)
+    imported = listing.labels
     proposals = _imported(target, kept, results, settings, entries, imported) if results else None
     if settings.detector == IMPORTED and not results:
-        require_proposals(target, settings.detector_id, entries.by_id.values())
+        require_proposals(target, settings.detector_id, entries.listed())
     if _needs_models(target, kept, settings, entries, named=bool(encoders)):
         stages.call("load models", recipe_of(settings).load)
     names += imported.categories["task"].to_list() if imported else []
@@ -113,75 +125,78 @@ def build(
         llm=llm,
     )
 
+    save_signatures(target, listing.signatures)
     entries.commit()
+    if reapply_labels:
+        imported = reapplied_labels(entries, folder and real_place(folder))
+        entries.commit()
     if proposals is not None:
         target.append(PROPOSALS, proposals)
-    change = stages.call("save dataset", _save_dataset, target, dataset, settings, names, imported, str(labels))
-    source = Build(dataset, folder and str(folder.resolve()), str(labels) if labels else None, settings, _time(), 0)
-    built, unreachable, embeddings = _build_features(target, source, entries, stages)
+    source = str(labels or "set aside")
+    change = stages.call("save dataset", _save_dataset, target, dataset, settings, names, imported, source)
+    record = Build(dataset, folder and real_place(folder), str(labels) if labels else None, settings, "", 0)
+    progress = build_features(record, entries, listing.vanished, stages)
+    sign_held_photos(entries, listing.photo_ids, kind, stages)
+    carry_marks(entries)
     if change:
         stages.call("match runs", rematch_runs, target, dataset)
 
-    mine = [entries.by_id[photo_id] for photo_id in taken]
-    failed = [entry for entry in mine if entry.message]
-    readable = [entry for entry in mine if entry.image_id and not entry.message]
-    if len(failed) > len(readable):
-        raise AffordexError(
-            f"{len(failed)} of {len(failed) + len(readable)} photos failed, such as {failed[0].path}: "
-            f"{failed[0].message}. See them all with `affordex sql 'from failures'`."
-        )
-    done = sum(entry.image_id not in built and entry.image_id not in unreachable for entry in readable)
-    new = sum(entry.image_id in built for entry in readable)
+    mine = [entries.by_id[photo_id] for photo_id in listing.photo_ids]
+    _require_usable(mine, folder, progress.incomplete)
+    reached = [entry.image_id for entry in mine if entry.usable and entry.image_id not in progress.unreachable]
+    new, failed = sum(image_id in progress.done for image_id in reached), sum(entry.failed for entry in mine)
     labels_only = 0 if folder else sum(entry.path is None for entry in mine)
+    label_count, set_aside = _label_counts(entries, change)
+    gone = [entry for entry in entries.by_id.values() if entry.stage == GONE]
     return BuildSummary(
         dataset=dataset,
         photos=len(mine),
         built=new,
-        already_done=done,
-        failed=len(failed),
-        missing=len(mine) - new - done - len(failed) - labels_only,
+        already_done=len(reached) - new,
+        failed=failed,
+        missing=len(mine) - len(reached) - failed - labels_only,
         labels_only=labels_only,
-        embeddings=embeddings,
-        labels=change.labels if change else 0,
+        embeddings=progress.embeddings,
+        labels=label_count,
         labels_skipped=imported.skipped if imported else 0,
         pairs_added=change.pairs_added if change else 0,
         pairs_changed=change.pairs_changed if change else 0,
         tasks=len(known),
         unknown_tasks=tuple(task for task, entry in known.items() if not entry.objects),
         seconds=time.perf_counter() - started,
+        labels_set_aside=set_aside,
+        deleted=len(gone),
+        deleted_annotated=sum(map(Attachments(target, dataset).held, gone)),
+        incomplete=progress.incomplete,
     )
 
 
-def _take(
-    entries: PhotoRows,
-    folder: Path | None,
-    labels: str | Path | None,
-    kind: InputKind,
-    retry_failed: bool,
-    stages: Stages,
-) -> tuple[list[str], Labels | None]:
-    """The `photo_id`s that this build is about, and its labels."""
-    files = list_photos(folder, kind.suffixes) if folder else []
-    if not labels:
-        if not folder and retry_failed:
-            files = [list_photos(Path(path))[0] for path in entries.failed_paths()]
-        ids = entries.take_files(files, kind, retry_failed, stages)
-        return list(ids.values() if folder else entries.by_id), None
-    imported = read_labels(labels, folder)
-    named = files_named(imported.photos["file_name"].to_list(), files) if folder else {}
-    if folder and not named and len(imported.photos):
-        example = imported.photos["file_name"][0]
-        raise AffordexError(f"None of the photos that the labels name, such as {example}, is under {folder}.")
-    ids = entries.take_files(list(named.values()), kind, retry_failed, stages)
-    imported = tie_to_photos(imported, entries, {name: ids[file.path] for name, file in named.items()})
-    return imported.photos["photo_id"].to_list(), imported
+def _require_usable(mine: Sequence[PhotoRow], folder: Path | None, incomplete: str | None) -> None:
+    failed, usable = [entry for entry in mine if entry.failed], sum(entry.usable for entry in mine)
+    if incomplete and folder and is_unmounted(folder):
+        raise AffordexError(
+            f"The build is incomplete: {incomplete}. Once {folder} is back, run the same command again."
+        )
+    if len(failed) > usable:
+        raise AffordexError(
+            f"{len(failed)} of {len(failed) + usable} photos failed, such as {failed[0].path}: "
+            f"{failed[0].message}. See them all with `affordex sql 'from failures'`."
+        )
+
+
+def _label_counts(entries: PhotoRows, change: LabelChange | None) -> tuple[int, int]:
+    """How many labels the dataset has after an import, and how many are set aside."""
+    if not any(entry.labelled and entry.retired for entry in entries.by_id.values()):
+        return change.labels if change else 0, 0
+    labels, set_aside = fetch(connect(entries.store), "ingest/label_counts", dataset=entries.dataset).row(0)
+    return labels if change else 0, set_aside
 
 
 def _needs_models(
     store: Store, kept: Dataset | None, settings: FeatureSettings, entries: PhotoRows, named: bool
 ) -> bool:
     """Models that will be needed are loaded before the first write, so that a bad one leaves the store as it was."""
-    images = {entry.image_id for entry in entries.by_id.values() if entry.image_id and not entry.message}
+    images = {entry.image_id for entry in entries.by_id.values() if entry.usable}
     if not kept or settings != kept.features:
         return bool(images) or named
     unbuilt = fetch(connect(store), "ingest/unbuilt", dataset=entries.dataset, source=None)
@@ -193,7 +208,7 @@ def _imported(
 ) -> pl.DataFrame:
     classes = listed(store, LabelSet)[kept.label_set].classes if kept and kept.label_set else {}
     classes = {**classes, **(labels.classes if labels else {})}
-    return imported_proposals(file, settings.detector_id, list(entries.by_id.values()), classes)
+    return imported_proposals(file, settings.detector_id, entries.listed(), classes)
 
 
 def _save_dataset(
@@ -210,35 +225,3 @@ def _save_dataset(
 
     update(store, Dataset, name, merged)
     return change
-
-
-def _build_features(store: Store, record: Build, entries: PhotoRows, stages: Stages) -> tuple[set[str], set[str], int]:
-    """The images that were built, those whose files could not be reached, and how many embeddings were written."""
-    unbuilt = stages.call(
-        "skip what is done", fetch, connect(store), "ingest/unbuilt", dataset=record.dataset, source=None
-    )
-    done, unreachable, embeddings = set(), set(), 0
-    if unbuilt.is_empty():
-        return done, unreachable, embeddings
-    builds, name = listed(store, Build), uuid.uuid4().hex[:12]
-    record = replace(record, to_build=unbuilt["image_id"].n_unique())
-    builds.publish(name, record)
-    stages.progress("Building", 0, record.to_build)
-    for built in stages.map(
-        "detect and embed", build_batch, plan_batches(store, record.dataset, record.features, unbuilt)
-    ):
-        embeddings += stages.call("commit", commit_batch, store, built)
-        for photo_id, image_id, _ in unbuilt.filter(pl.col("image_id").is_in(list(built.failed))).iter_rows():
-            entries.change(photo_id, stage="decode", message=built.failed[image_id])
-        entries.commit()
-        done.update(built.done)
-        unreachable.update(built.unreachable)
-        record = replace(record, built=len(done), failed=record.failed + len(built.failed))
-        builds.publish(name, record)
-        stages.progress("Building", record.built + record.failed + len(unreachable), record.to_build)
-    builds.publish(name, replace(record, finished_at=_time()))
-    return done, unreachable, embeddings
-
-
-def _time() -> str:
-    return now().isoformat()

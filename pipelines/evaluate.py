@@ -56,7 +56,7 @@ def import_predictions(
     label_set = listed(target, Dataset)[dataset].label_set
     if not label_set:
         raise AffordexError(f"The dataset {dataset!r} has no labels to evaluate against.")
-    results, left_out = results_for(file, PhotoRows(target, dataset).by_id.values())
+    results, left_out = results_for(file, PhotoRows(target, dataset).listed())
     labels = listed(target, LabelSet)[label_set]
     key = fingerprint(dataset, file_id(file))
     claim_name(run, listed(target, Run).get(run), key, replace)

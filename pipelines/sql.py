@@ -18,7 +18,7 @@ ROWS_AT_ONCE = 20_000
 
 def sql(query: str, store: Location = None, as_of: Time | None = None) -> Iterator[pl.DataFrame]:
     """The result in pieces, so that it may be larger than memory. There is always one, perhaps without rows."""
-    time = None if as_of is None else parse_time(as_of)
+    time = None if as_of is None else parse_time(as_of, Store.at(store).now())
     try:
         with reading(store):
             connection = connect_as_of(Store.open(store), time) if time else connect(store)

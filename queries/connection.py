@@ -15,7 +15,9 @@ from ..domain.places import is_remote
 from ..store.schemas import TABLES, Table
 from ..store.tables import Location, Store
 
-VIEWS = [f"views/{name}" for name in ("catalogue", "photos", "labels", "features", "runs", "marks", "metrics")]
+VIEWS = [
+    f"views/{name}" for name in ("catalogue", "photos", "enrolments", "labels", "features", "runs", "marks", "metrics")
+]
 
 
 def connect(store: Location | Store = None) -> duckdb.DuckDBPyConnection:

@@ -9,7 +9,6 @@ import msgspec
 import polars as pl
 
 from ..domain.errors import AffordexError, unknown
-from ..domain.times import now
 from .schemas import CATALOGUE
 from .tables import Store
 
@@ -118,6 +117,8 @@ class Build:
     built: int = 0
     failed: int = 0
     finished_at: str | None = None
+    incomplete: str | None = None
+    """Why it ended with photos left to build."""
 
 
 Entry = TypeVar("Entry", Dataset, LabelSet, Run, Model, Build)
@@ -146,7 +147,9 @@ class Listed(Generic[Entry]):
             return True
         revision = self.revisions.get(name, 0) + 1
         text = None if entry is None else msgspec.json.encode(entry).decode()
-        row = pl.DataFrame([(self.of.kind, name, revision, text, now())], schema=CATALOGUE.schema, orient="row")
+        row = pl.DataFrame(
+            [(self.of.kind, name, revision, text, self.store.now())], schema=CATALOGUE.schema, orient="row"
+        )
         if not self.store.append(CATALOGUE, row):
             return False
         self.revisions[name] = revision

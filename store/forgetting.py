@@ -9,7 +9,6 @@ from datetime import datetime
 import msgspec
 import polars as pl
 
-from ..domain.times import now
 from .parts import WRITTEN_AT
 from .photo_files import KEPT, THUMBNAILS
 from .schemas import CATALOGUE, ENROLMENTS, PHOTOS, TABLES, Table
@@ -40,7 +39,7 @@ class Forgetting:
 
 def begin(store: Store, act: Forgetting, revisions: pl.DataFrame) -> bool:
     """Commits the act together with new rows of the catalogue. False if another writer took one of their places."""
-    row = (KIND, uuid.uuid4().hex, 1, msgspec.json.encode(act).decode(), now())
+    row = (KIND, uuid.uuid4().hex, 1, msgspec.json.encode(act).decode(), store.now())
     rows = pl.concat([revisions, pl.DataFrame([row], schema=CATALOGUE.schema, orient="row")])
     return store.append(CATALOGUE, rows) == len(rows)
 

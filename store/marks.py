@@ -5,7 +5,6 @@ from typing import Literal
 
 import polars as pl
 
-from ..domain.times import now
 from .schemas import MARKS
 from .tables import Store
 
@@ -39,6 +38,6 @@ def keep_mark(store: Store, mark: Mark) -> None:
     while True:
         before = latest_marks(store, **{column: getattr(mark, column) for column in MARKED})
         revision, verdict = before.select("revision", "verdict").row(0) if len(before) else (0, None)
-        row = asdict(mark) | {"revision": revision + 1, "created_at": now()}
+        row = asdict(mark) | {"revision": revision + 1, "created_at": store.now()}
         if verdict == mark.verdict or store.append(MARKS, pl.DataFrame([row], schema=MARKS.schema)):
             return

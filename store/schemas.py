@@ -95,6 +95,13 @@ EMBEDDINGS = Table(
     row_group=8192,
     owner="image_id",
 )
+SIGNATURES = Table(
+    "signatures",
+    ("image_id",),
+    pl.Schema({"image_id": pl.String, "signature": pl.Binary}),
+    row_group=8192,
+    owner="image_id",
+)
 PROJECTIONS = Table(
     "projections", ("encoder",), pl.Schema({"encoder": pl.String, "dimensions": pl.Int32, "signs": pl.Binary})
 )
@@ -243,6 +250,7 @@ MARKS = Table(
 TABLES = (
     CATALOGUE,
     PHOTOS,
+    SIGNATURES,
     PROPOSALS,
     EMBEDDINGS,
     PROJECTIONS,

@@ -3,7 +3,9 @@
 import functools
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 import polars as pl
@@ -12,13 +14,13 @@ from deltalake.exceptions import CommitFailedError
 
 from ..domain.errors import AffordexError
 from ..domain.places import is_remote
-from ..domain.times import now
+from ..domain.times import MonotonicClock
 from ..storage.paths import located
 from .commits import commit, tries
-from .faults import damaged, one_line, writing
+from .faults import Damaged, damaged, one_line, writing
 from .files import StoreFiles
 from .parts import WRITTEN_AT
-from .schemas import CATALOGUE, FORMAT_VERSION, TABLES, TIME, Table
+from .schemas import CATALOGUE, FORMAT_VERSION, MARKS, PHOTOS, TABLES, TASK_ENTRIES, TIME, Table
 from .upkeep import tidy
 
 DEFAULT_STORE = "affordex-store"
@@ -50,6 +52,23 @@ class Store(StoreFiles):
             raise AffordexError(f"There is no store at {store.root}. Make one with `affordex build PHOTOS`.")
         return store
 
+    def now(self) -> datetime:
+        """The clock's time, but later than the store's last change: a clock that steps back reorders nothing."""
+        return self._clock.now()
+
+    def last_written(self, tables: Sequence[Table] = TABLES) -> datetime | None:
+        times = pl.concat(self.scan(table, timed=True).select(pl.col(WRITTEN_AT).max()) for table in tables)
+        return times.max().collect().item()
+
+    @functools.cached_property
+    def _clock(self) -> MonotonicClock:
+        try:
+            # Every job ends with a row in one of these.
+            return MonotonicClock(self.last_written([CATALOGUE, PHOTOS, TASK_ENTRIES, MARKS]))
+        except (Damaged, OSError, pl.exceptions.PolarsError):
+            # A repair must be able to write.
+            return MonotonicClock(None)
+
     def append(self, table: Table, rows: pl.DataFrame) -> int:
         """Commits the rows whose keys are not there yet, even beside other writers, and counts them."""
         rows = rows.select(table.schema.names()).cast(table.schema)
@@ -60,7 +79,7 @@ class Store(StoreFiles):
             delta = self.delta(table) or self.create(table)
             rows = self._absent(table, delta, rows, checked)
             columns = [field.name for field in delta.schema().fields]
-            timed = rows.with_columns(pl.lit(now(), TIME).alias(WRITTEN_AT)) if WRITTEN_AT in columns else rows
+            timed = rows.with_columns(pl.lit(self.now(), TIME).alias(WRITTEN_AT)) if WRITTEN_AT in columns else rows
             with self.staged(table, timed) as parts:
                 for number in tries(table) if parts else ():
                     if number:

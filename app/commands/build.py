@@ -1,5 +1,6 @@
 """`affordex build`."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,6 +47,10 @@ def build(
     exact: Annotated[bool | None, Option(help="Run the models as their libraries do, which is slower.")] = None,
     depth: options.Depth = False,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed photos again, even if unchanged.")] = False,
+    reapply_labels: Annotated[
+        bool,
+        Option("--reapply-labels", help="Apply labels that are set aside to the files that replaced their photos."),
+    ] = False,
     llm: options.Llm = None,
     store: options.Store = None,
 ) -> None:
@@ -67,6 +72,7 @@ def build(
         exact=exact,
         depth=depth,
         retry_failed=retry_failed,
+        reapply_labels=reapply_labels,
         llm=llm,
         stages=ShownStages(),
     )
@@ -92,7 +98,26 @@ def show_summary(summary: "BuildSummary") -> None:
         )
     if summary.failed:
         say("For the causes: affordex sql 'select path, message from failures'")
+    _show_changes(summary)
     show_unknown(summary.unknown_tasks)
+
+
+def _show_changes(summary: "BuildSummary") -> None:
+    dataset = f"--dataset {shlex.quote(summary.dataset)}"
+    if summary.labels_set_aside:
+        say(
+            f"Set aside {counted(summary.labels_set_aside, 'label')} of photos whose files now hold other pictures. "
+            f"If they still fit, import them again, or run: affordex build {dataset} --reapply-labels"
+        )
+    if summary.deleted_annotated:
+        say(
+            f"{counted(summary.deleted_annotated, 'missing photo')} with labels, marks or enrolments will keep them. "
+            "If the files moved, build the folder where they are now."
+        )
+    elif summary.deleted:
+        say(f"To forget {counted(summary.deleted, 'deleted photo')}: affordex forget missing {dataset}")
+    if summary.incomplete:
+        say(f"The build is incomplete: {summary.incomplete}.")
 
 
 def show_unknown(tasks: tuple[str, ...]) -> None:

@@ -13,14 +13,17 @@ if TYPE_CHECKING:
 
 PHOTOS_SHOWN = 10
 WHAT = (
-    "dataset, run, model or photo. Or history: what runs and models were before they changed. "
+    "dataset, run, model or photo. Or missing: photos that were deleted from a built folder. "
+    "Or history: what runs and models were before they changed. "
     "Or leftovers: what stopped jobs wrote and nothing uses."
 )
 BEFORE = "Only photos added, or other things last changed, before this: 2026-03-01, '2026-03-01 14:30' or 30d."
 
 
 def forget(
-    what: Annotated[Literal["dataset", "run", "model", "photo", "history", "leftovers"], Argument(help=WHAT)],
+    what: Annotated[
+        Literal["dataset", "run", "model", "photo", "missing", "history", "leftovers"], Argument(help=WHAT)
+    ],
     names: Annotated[list[str] | None, Argument(help="Names. For photos: paths, folders, file names or ids.")] = None,
     dataset: Annotated[str | None, Option(metavar="NAME", help="Only this dataset's photos or runs.")] = None,
     before: Annotated[str | None, Option(metavar="TIME", help=BEFORE)] = None,

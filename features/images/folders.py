@@ -1,17 +1,19 @@
 """Lists the photos under a folder."""
 
+import contextlib
 import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...domain.errors import AffordexError
-from ...domain.places import as_url, is_remote
+from ...domain.places import as_url, cache_root, is_remote, real_place
 from ...storage.paths import is_file, located
 
 log = logging.getLogger(__name__)
 
 SUFFIXES = frozenset(".avif .bmp .gif .heic .heif .hif .jfif .jpe .jpeg .jpg .mpo .png .tif .tiff .webp".split())  # noqa: SIM905
+STORE_SIGN = "catalogue/_delta_log"
 # What operating systems and NAS boxes leave behind, besides names that start with a dot.
 LITTER = frozenset(
     {
@@ -50,14 +52,26 @@ def list_photos(photos: Path, suffixes: frozenset[str] = SUFFIXES) -> list[Photo
     return sorted(found, key=lambda file: file.file_name)
 
 
+def is_unmounted(photos: Path) -> bool:
+    """The folder is gone, does not answer, or is empty, as a mount point is without its drive."""
+    try:
+        return not (is_remote(photos) or photos.is_file() or any(photos.iterdir()))
+    except OSError:
+        return True
+
+
 def _in_bucket(photos: Path, suffixes: frozenset[str]) -> list[PhotoFile]:
     from ...storage import s3
 
     root, found = as_url(photos), []
     try:
-        for name, size, mtime_ns in s3.objects(root):
+        objects = list(s3.objects(root))
+        stores = tuple(
+            {name.partition(f"/{STORE_SIGN}/")[0] + "/" for name, *_ in objects if f"/{STORE_SIGN}/" in name}
+        )
+        for name, size, mtime_ns in objects:
             names = name.lower().split("/")
-            if _is_photo(names[-1], suffixes) and not any(map(_is_litter, names)):
+            if _is_photo(names[-1], suffixes) and not name.startswith(stores) and not any(map(_is_litter, names)):
                 if "" in names:
                     log.warning("Skipped %r: a name with two slashes in a row is not a path.", f"{root}/{name}")
                 else:
@@ -78,16 +92,18 @@ def _is_photo(name: str, suffixes: frozenset[str]) -> bool:
 
 
 def _on_disk(photos: Path, suffixes: frozenset[str]) -> list[PhotoFile]:
-    root = os.path.realpath(photos.expanduser())
+    root = real_place(photos)
     if root != as_text(root):
         raise AffordexError(f"The path {as_text(root)} is not valid UTF-8. Give it another name.")
     if os.path.isfile(root):  # noqa: PTH113
         return [_photo_file(root, Path(root).name)]
     found, entered, linked = [], set(), []
-    folders = [(root, "")]
+    folders, cache = [(root, "")], cache_root()
     # Real folders go first, so that a link to one of them does not name its photos.
     while folders or linked:
         folder, prefix = (folders or linked).pop()
+        if prefix and _is_own(folder, cache):
+            continue
         for entry in _entries(folder, entered, required=not prefix):
             name = entry.name.lower()
             if _is_litter(name):
@@ -97,6 +113,13 @@ def _on_disk(photos: Path, suffixes: frozenset[str]) -> list[PhotoFile]:
             elif _is_photo(name, suffixes) and (entry.is_symlink() or entry.is_file()):
                 found.append(_photo_file(entry.path, prefix + entry.name))
     return found
+
+
+def _is_own(folder: str, cache: Path) -> bool:
+    """A store or Affordex's cache, whose thumbnails and copies are no photos."""
+    with contextlib.suppress(OSError):
+        return os.path.isdir(f"{folder}/{STORE_SIGN}") or os.path.samefile(folder, cache)  # noqa: PTH112, PTH121
+    return False
 
 
 def as_text(path: str) -> str:

@@ -27,6 +27,7 @@ def build_in_tasks(
     depth: Flag = False,
     retry_failed: Flag = False,
     llm: Text | None = None,
+    reapply_labels: Flag = False,
 ) -> BuildSummary:
     """Turns photos and labels into features, as `affordex build` does."""
     with flow_stages() as stages:
@@ -44,6 +45,7 @@ def build_in_tasks(
             exact=exact,
             depth=depth,
             retry_failed=retry_failed,
+            reapply_labels=reapply_labels,
             llm=llm,
             stages=stages,
         )

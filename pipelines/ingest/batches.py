@@ -6,17 +6,18 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from ...domain.places import is_remote
 from ...features.extract import Known, extract
 from ...features.hypervectors import packed_projection
 from ...features.images.inputs import InputKind, input_kind
 from ...features.images.photos import BadPhoto, Photo
+from ...features.images.signatures import signature
 from ...features.runtime.threads import in_threads
 from ...queries.connection import connect, fetch
-from ...storage.paths import is_file, located
+from ...storage.paths import located
 from ...store.catalogue import FeatureSettings
 from ...store.schemas import EMBEDDINGS, PROJECTIONS, PROPOSALS
 from ...store.tables import Store
+from .contents import is_absent, save_signatures
 from .pace import pace_of
 from .settings import recipe_of
 
@@ -40,6 +41,7 @@ class Batch:
 class Built:
     proposals: list[pl.DataFrame] = field(default_factory=list)
     embeddings: list[pl.DataFrame] = field(default_factory=list)
+    signatures: dict[str, bytes] = field(default_factory=dict)
     done: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
     """The cause, by `image_id`."""
@@ -81,6 +83,7 @@ def build_batch(batch: Batch) -> Built:
 
 def commit_batch(store: Store, built: Built) -> int:
     """Counts the embeddings that were new."""
+    save_signatures(store, built.signatures)
     if built.proposals:
         store.append(PROPOSALS, pl.concat(built.proposals))
     if not built.embeddings:
@@ -108,12 +111,13 @@ def _decoded(batch: Batch, built: Built) -> Iterator[list[Photo]]:
 
 
 def _read(kind: InputKind, image_id: str, paths: list[str], built: Built) -> Photo | None:
-    for path in map(located, paths):
+    for path in paths:
         try:
-            if (photo := kind.read(path)).image_id == image_id:
+            if (photo := kind.read(located(path))).image_id == image_id:
+                built.signatures[image_id] = signature(photo.image)
                 return photo
         except BadPhoto as cause:
-            if is_file(path) if is_remote(path) else path.exists():
+            if not is_absent(path):
                 built.failed[image_id] = str(cause)
                 return None
     built.unreachable.append(image_id)

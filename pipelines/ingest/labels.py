@@ -1,6 +1,6 @@
 """Imports labels into a dataset: ties them to its entries, and replaces the pairs that they name."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -27,10 +27,9 @@ class LabelChange:
     """In the dataset, after the import."""
 
 
-def tie_to_photos(labels: Labels, entries: PhotoRows, ids: Mapping[str, str]) -> Labels:
-    """Marks the entries that the labels name, and adds `photo_id` to the labels. `ids` has those with a file."""
+def tie_to_photos(labels: Labels, entries: PhotoRows, ids: Mapping[str, str], former: Collection[str]) -> Labels:
+    """Marks the entries that the labels name, and adds `photo_id` to the labels. `former` names rename no entry."""
     names = labels.photos["file_name"].to_list()
-    ids = {**entries.take_names([name for name in names if name not in ids]), **ids}
     named_as = {}
     for name, source_id, width, height in labels.photos.drop("tasks").iter_rows():
         entry = entries.by_id[ids[name]]
@@ -46,7 +45,7 @@ def tie_to_photos(labels: Labels, entries: PhotoRows, ids: Mapping[str, str]) ->
         entries.change(
             entry.photo_id,
             labelled=True,
-            file_name=entry.file_name if entry.labelled and source_id is None else name,
+            file_name=entry.file_name if name in former or (entry.labelled and source_id is None) else name,
             source_id=entry.source_id if source_id is None else source_id,
             width=entry.width or width,
             height=entry.height or height,

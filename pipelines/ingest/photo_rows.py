@@ -1,11 +1,8 @@
-"""Decides which entry of a dataset each file and each labelled name is, so that a `photo_id` lasts."""
+"""A dataset's entries, and how names in labels are found among paths."""
 
 import itertools
-import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -14,16 +11,14 @@ import polars as pl
 
 from ...domain.errors import AffordexError
 from ...domain.ids import fingerprint
-from ...domain.times import now
+from ...domain.places import with_slashes
 from ...features.images.folders import PhotoFile
-from ...features.images.inputs import InputKind
-from ...features.images.photos import BadPhoto
 from ...storage.paths import is_file
 from ...store.forgetting import among, finish_forgetting
-from ...store.photos import current_photos
+from ...store.photos import DECODE, MERGED, READ, RETIRED, WITHDRAWN, current_photos
 from ...store.schemas import PHOTOS
 from ...store.tables import Store
-from ..stages import Stages
+from .contents import Content
 
 
 class PhotoRow(msgspec.Struct, frozen=True, gc=False):
@@ -46,15 +41,22 @@ class PhotoRow(msgspec.Struct, frozen=True, gc=False):
     added_at: datetime | None = None
     updated_at: datetime | None = None
 
+    @property
+    def usable(self) -> bool:
+        return bool(self.image_id) and not self.stage
 
-@dataclass(frozen=True, slots=True)
-class Content:
-    """What a file's bytes say, or why they could not be read."""
+    @property
+    def failed(self) -> bool:
+        return self.stage in (READ, DECODE)
 
-    image_id: str | None = None
-    width: int | None = None
-    height: int | None = None
-    message: str | None = None
+    @property
+    def present(self) -> bool:
+        """It had a file, good or bad, when its folder was last built."""
+        return bool(self.path) and self.stage not in WITHDRAWN
+
+    @property
+    def retired(self) -> bool:
+        return self.stage in RETIRED
 
 
 class Suffixes:
@@ -82,58 +84,64 @@ class PhotoRows:
         self._changed: dict[str, set[str]] = {}
         """The fields, by `photo_id`."""
 
-    def take_files(
-        self, files: Sequence[PhotoFile], kind: InputKind, retry_failed: bool, stages: Stages
-    ) -> dict[str, str]:
-        """Each file's `photo_id`, by path. Only files that are new or changed are read."""
-        by_path = {entry.path: entry for entry in self.by_id.values() if entry.path}
-        ids, unread = {}, []
-        for file in files:
-            entry = by_path.get(file.path)
-            if entry:
-                ids[file.path] = entry.photo_id
-            same = entry and (entry.size, entry.mtime_ns) == (file.size, file.mtime_ns)
-            if not same or (retry_failed and entry and entry.message):
-                unread.append(file)
-        contents = _read(unread, kind, stages)
-        new = [(file, content) for file, content in zip(unread, contents, strict=True) if file.path not in ids]
-        if new:
-            ids |= self._moved(new)
-            ids |= self._awaited([file for file, _ in new if file.path not in ids])
-        for file, content in zip(unread, contents, strict=True):
-            photo_id = ids[file.path] = ids.get(file.path) or self._add(file.path, file.file_name)
-            entry = self.by_id[photo_id]
-            self.change(
-                photo_id,
-                file_name=entry.file_name if entry.labelled else file.file_name,
-                path=file.path,
-                size=file.size,
-                mtime_ns=file.mtime_ns,
-                image_id=content.image_id,
-                width=content.width or entry.width,
-                height=content.height or entry.height,
-                stage=content.message and "read",
-                message=content.message,
-            )
-        return ids
+    def listed(self) -> list[PhotoRow]:
+        """The entries that are not retired. No two have one path."""
+        return [entry for entry in self.by_id.values() if entry.stage not in RETIRED]
 
-    def take_names(self, names: Sequence[str]) -> dict[str, str]:
-        """The `photo_id` for each name in labels that came without its file. An unknown name makes an entry."""
-        by_name = defaultdict(list)
-        for entry in self.by_id.values():
-            by_name[entry.file_name].append(entry.path or entry.photo_id)
-        by_place = {entry.path or entry.photo_id: entry.photo_id for entry in self.by_id.values()}
-        paths = Suffixes(entry.path for entry in self.by_id.values() if entry.path)
-        ids = {}
+    def named(self, names: Sequence[str], may_mean: Callable[[str, PhotoRow], bool]) -> dict[str, str]:
+        """The `photo_id` for those names in labels that an entry has, or that its path ends in."""
+        by_name, by_path, ids = defaultdict(list), {}, {}
+        for entry in self.listed() if names else ():
+            by_name[entry.file_name].append(entry)
+            by_path[with_slashes(entry.path or entry.photo_id)] = entry
+        paths = Suffixes(by_path)
         for name in names:
-            place = only_one(name, by_name.get(name) or paths.ending_in(name))
-            ids[name] = by_place[place] if place else self._add(f"name:{name}", name)
+            fitting = [entry for entry in by_name[name] if may_mean(name, entry)]
+            fitting = fitting or [by_path[path] for path in paths.ending_in(name) if may_mean(name, by_path[path])]
+            if only_one(name, [entry.path or entry.message or entry.photo_id for entry in fitting]):
+                ids[name] = fitting[0].photo_id
         return ids
 
     def failed_paths(self) -> list[str]:
         """The files that failed and are still there."""
-        failed = (entry.path for entry in self.by_id.values() if entry.message and entry.path)
+        failed = (entry.path for entry in self.by_id.values() if entry.failed and entry.path)
         return [path for path in failed if is_file(path)]
+
+    def add(self, place: str, file_name: str) -> str:
+        # A photo that moved away keeps the id of its first place, so a new one there needs the next.
+        ids = (fingerprint(self.dataset, place, count) for count in itertools.count())
+        photo_id = next(photo_id for photo_id in ids if photo_id not in self.by_id)
+        self.by_id[photo_id] = PhotoRow(self.dataset, photo_id, 0, file_name)
+        self._changed[photo_id] = set()
+        return photo_id
+
+    def place(self, photo_id: str, file: PhotoFile, content: Content) -> None:
+        """Gives an entry its file. The name that labels gave it stays for as long as it fits."""
+        entry = self.by_id[photo_id]
+        was, name = entry.path or file.path, entry.file_name
+        fits = Path(was).name == Path(file.path).name and shared_ending(name, file.path) >= shared_ending(name, was)
+        self.change(
+            photo_id,
+            file_name=name if entry.labelled and fits else file.file_name,
+            path=file.path,
+            size=file.size,
+            mtime_ns=file.mtime_ns,
+            image_id=content.image_id,
+            width=content.width or entry.width,
+            height=content.height or entry.height,
+            stage=content.message and READ,
+            message=content.message,
+        )
+
+    def withdraw(self, photo_id: str, stage: str) -> None:
+        """Marks an entry as gone, replaced or merged. All that is attached to it is kept."""
+        self.change(photo_id, stage=stage, message=WITHDRAWN[stage])
+
+    def take_over(self, photo_id: str, twin: PhotoRow) -> None:
+        """Gives an entry the file of its twin, which is merged away."""
+        file = PhotoFile(str(twin.path), twin.file_name, twin.size or 0, twin.mtime_ns or 0)
+        self.place(photo_id, file, Content(twin.image_id))
+        self.withdraw(twin.photo_id, MERGED)
 
     def change(self, photo_id: str, **fields: object) -> None:
         entry = self.by_id[photo_id]
@@ -149,7 +157,8 @@ class PhotoRows:
             rows = pl.DataFrame(dict(zip(PHOTOS.schema, zip(*changed, strict=True), strict=True)), schema=PHOTOS.schema)
             added = self._current(changes).select("photo_id", "added_at").collect()
             rows = rows.drop("added_at").join(added, "photo_id", "left")
-            rows = rows.with_columns(pl.col("revision") + 1, pl.col("added_at").fill_null(now()), updated_at=now())
+            time = self.store.now()
+            rows = rows.with_columns(pl.col("revision") + 1, pl.col("added_at").fill_null(time), updated_at=time)
             raced = self.store.append(PHOTOS, rows) < len(rows)
             for photo_id, entry in _entries(self._current(changes) if raced else rows.lazy()).items():
                 wanted, self.by_id[photo_id] = self.by_id[photo_id], entry
@@ -157,37 +166,6 @@ class PhotoRows:
 
     def _current(self, photo_ids: Iterable[str]) -> pl.LazyFrame:
         return current_photos(self.store, self.dataset).filter(among(pl.col("photo_id"), set(photo_ids)))
-
-    def _add(self, place: str, file_name: str) -> str:
-        # A photo that moved away keeps the id of its first place, so a new one there needs the next.
-        ids = (fingerprint(self.dataset, place, count) for count in itertools.count())
-        photo_id = next(photo_id for photo_id in ids if photo_id not in self.by_id)
-        self.by_id[photo_id] = PhotoRow(self.dataset, photo_id, 0, file_name)
-        self._changed[photo_id] = set()
-        return photo_id
-
-    def _moved(self, new: Sequence[tuple[PhotoFile, Content]]) -> dict[str, str]:
-        """New paths whose bytes an entry had at a path that is gone. Among twins, the likest path wins."""
-        arrivals = defaultdict(list)
-        for file, content in new:
-            arrivals[content.image_id or (Path(file.path).name, file.size)].append(file.path)
-        candidates = []
-        for entry in self.by_id.values():
-            paths = entry.path and arrivals.get(entry.image_id or (Path(entry.path).name, entry.size))
-            if entry.path and paths and not (is_file(entry.path) or os.path.lexists(entry.path)):
-                similarity = (_shared_ending(path, entry.path) for path in paths)
-                candidates += [(-shared, path, entry.photo_id) for shared, path in zip(similarity, paths, strict=True)]
-        ids, taken = {}, set()
-        for _, path, photo_id in sorted(candidates):
-            if path not in ids and photo_id not in taken:
-                ids[path] = photo_id
-                taken.add(photo_id)
-        return ids
-
-    def _awaited(self, new: Sequence[PhotoFile]) -> dict[str, str]:
-        """New files that labels named before they came."""
-        waiting = {entry.file_name: entry.photo_id for entry in self.by_id.values() if entry.path is None}
-        return {file.path: waiting[name] for name, file in files_named(list(waiting), new).items()}
 
 
 def _entries(rows: pl.LazyFrame) -> dict[str, PhotoRow]:
@@ -233,22 +211,7 @@ def _ends_in(path: str, name: str) -> bool:
     return path == name or path.endswith(f"/{name}")
 
 
-def _shared_ending(a: str, b: str) -> int:
-    pairs = zip(reversed(a.split("/")), reversed(b.split("/")), strict=False)
+def shared_ending(a: str, b: str) -> int:
+    """How many folder and file names two paths end in alike."""
+    pairs = zip(*(reversed(with_slashes(path).split("/")) for path in (a, b)), strict=False)
     return sum(1 for _ in itertools.takewhile(lambda names: names[0] == names[1], pairs))
-
-
-def _read(files: Sequence[PhotoFile], kind: InputKind, stages: Stages) -> list[Content]:
-    def read(file: PhotoFile) -> Content:
-        try:
-            return Content(*kind.identify(Path(file.path)))
-        except BadPhoto as cause:
-            return Content(message=str(cause))
-
-    contents = []
-    with ThreadPoolExecutor(4) as pool:
-        for start in range(0, len(files), 256):
-            stages.progress("Reading", start, len(files))
-            contents += pool.map(read, files[start : start + 256])
-            stages.progress("Reading", len(contents), len(files))
-    return contents

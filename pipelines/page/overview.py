@@ -55,6 +55,7 @@ class DatasetCounts:
     failed: int
     tasks: int
     labels: int
+    set_aside: int
     detector: str
 
 
@@ -71,12 +72,14 @@ class ModelCounts:
 @dataclass(frozen=True)
 class BuildProgress:
     dataset: str
-    state: Literal["running", "stalled", "finished"]
+    state: Literal["running", "stalled", "incomplete", "finished"]
     built: int
     failed: int
     to_build: int
     started_at: datetime
     updated_at: datetime
+    incomplete: str | None
+    """Why it ended with photos left to build."""
 
 
 @dataclass(frozen=True)
@@ -121,10 +124,15 @@ def overview(store: Store) -> Overview:
     return Overview(
         rows_as(DatasetCounts, fetch(connection, "status/dataset_status")),
         rows_as(ModelCounts, fetch(connection, "status/model_status")),
-        [row_as(BuildProgress, row, state=_state(row["finished_at"], row["updated_at"])) for row in builds],
+        [
+            row_as(BuildProgress, row, state=_state(row["finished_at"], row["incomplete"], row["updated_at"]))
+            for row in builds
+        ],
         rows_as(Failure, fetch(connection, "page/recent_failures", most=MOST_FAILURES)),
     )
 
 
-def _state(finished: datetime | None, updated: datetime) -> str:
+def _state(finished: datetime | None, incomplete: str | None, updated: datetime) -> str:
+    if incomplete:
+        return "incomplete"
     return "finished" if finished else "stalled" if now() - updated > STALLED_AFTER else "running"

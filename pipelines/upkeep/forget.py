@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Literal
 
 import msgspec
 import polars as pl
 
 from ...domain.errors import AffordexError, UsageError
-from ...domain.times import Time, now, parse_time
+from ...domain.times import Time, parse_time
 from ...store import forgetting
 from ...store.catalogue import Build, LabelSet, Model, Run, listed
 from ...store.forgetting import ENTRY, Forgetting, among, values
@@ -20,12 +21,13 @@ from ..retrieval.index import index_folder
 from . import selection as forget_choice
 from .selection import Choice, Request
 
-What = Literal["dataset", "run", "model", "photo", "history", "leftovers"]
+What = Literal["dataset", "run", "model", "photo", "missing", "history", "leftovers"]
 CHOOSERS: dict[str, Callable[[Store, Request], Choice]] = {
     "dataset": forget_choice.datasets,
     "run": forget_choice.runs,
     "model": forget_choice.models,
     "photo": forget_choice.photos,
+    "missing": forget_choice.missing,
     "history": forget_choice.history,
     "leftovers": forget_choice.leftovers,
 }
@@ -66,7 +68,9 @@ def forget(
 
     `confirm` sees what will go before anything does. If it says no, the result is None.
     """
-    request = _request(what, [names] if isinstance(names, str) else list(names), dataset, before, after)
+    present = Store.at(store).now()
+    times = (None if time is None else parse_time(time, present) for time in (before, after))
+    request = _request(what, [names] if isinstance(names, str) else list(names), dataset, *times)
     target, agreed = Store.open(store), None
     resumed = forgetting.finish_forgetting(target)
     # The store may have changed while the user was reading.
@@ -96,22 +100,28 @@ def forget(
     return loss
 
 
-def _request(what: str, names: list[str], dataset: str | None, before: Time | None, after: Time | None) -> Request:
+def _request(
+    what: str, names: list[str], dataset: str | None, before: datetime | None, after: datetime | None
+) -> Request:
     if what not in CHOOSERS:
         raise UsageError(f"{what!r} cannot be forgotten. Choose from: {', '.join(CHOOSERS)}.")
-    if dataset is not None and what not in ("photo", "run"):
-        raise UsageError("--dataset narrows `forget photo` and `forget run` only.")
+    if dataset is not None and what not in ("photo", "missing", "run"):
+        raise UsageError("--dataset narrows `forget photo`, `forget missing` and `forget run` only.")
     if not all(name.strip() for name in names):
         raise UsageError("A name is empty.")
     if what in ("history", "leftovers") and (names or after is not None):
         raise UsageError(f"`forget {what}` takes --before and nothing else.")
-    if what != "leftovers" and not names and before is None and after is None:
+    if what == "missing" and names:
+        raise UsageError("`forget missing` takes no names.")
+    if what not in ("missing", "leftovers") and not names and before is None and after is None:
         raise UsageError("Give --before." if what == "history" else f"Name a {what}, or give --before or --after.")
-    return Request(names, dataset, *(None if time is None else parse_time(time) for time in (before, after)))
+    return Request(names, dataset, before, after)
 
 
 def _act(store: Store, choice: Choice) -> Forgetting:
-    time, entries = now(), forget_choice.revisions(store).filter(choice.entries)
+    # A stopped job may have written rows that the store's clock does not know of.
+    time = max(filter(None, [store.last_written(), store.now()]))
+    entries = forget_choice.revisions(store).filter(choice.entries)
     keys = forgetting.named_by(entries)
     for column, more in (*choice.keys.items(), ("enrolment_id", choice.enrolments)):
         keys[column] |= more
@@ -175,5 +185,7 @@ def _new_revisions(store: Store, choice: Choice, act: Forgetting) -> pl.DataFram
     for key, lost in pairs.iter_rows():
         if (kept := label_sets.get(key)) and key not in act.keys.get("label_set", ()):
             kept = replace(kept, pairs=kept.pairs - lost, labels=kept.labels - labels.get(key, 0))
-            rows.append((kept.kind, key, label_sets.revisions[key] + 1, msgspec.json.encode(kept).decode(), now()))
+            rows.append(
+                (kept.kind, key, label_sets.revisions[key] + 1, msgspec.json.encode(kept).decode(), store.now())
+            )
     return pl.DataFrame(rows, schema=CATALOGUE.schema, orient="row")

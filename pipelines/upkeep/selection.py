@@ -8,15 +8,19 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from ...domain.errors import AffordexError, unknown
-from ...domain.times import now
+from ...domain.places import with_slashes
+from ...queries.connection import connect, fetch
 from ...storage.paths import located
 from ...store.forgetting import OWNERS, among, owner_key, values, written_by
+from ...store.marks import latest_marks
 from ...store.photo_files import KEPT
-from ...store.schemas import CATALOGUE, ENROLMENTS, PHOTOS, TABLES
+from ...store.photos import GONE, MERGED, RETIRED
+from ...store.schemas import CATALOGUE, PHOTOS, TABLES
 from ...store.tables import Store
 from ...store.upkeep import GRACE_HOURS
 
 NOTHING = pl.lit(False)
+TWIN = ["dataset", "image_id"]
 
 
 @dataclass(frozen=True)
@@ -81,17 +85,30 @@ def photos(store: Store, request: Request) -> Choice:
     everything = store.scan(PHOTOS).collect()
     rows = PHOTOS.latest(everything).filter(_known_dataset(store, request))
     everywhere = request.names and not (request.dataset or request.before or request.after)
-    taught = store.scan(ENROLMENTS).collect()
+    taught = fetch(connect(store), "upkeep/enrolled_files")
     taught = (taught if everywhere else taught.clear()).with_columns(photo_id=pl.lit(None, pl.String))
     columns = ("photo_id", "image_id", "file_name", "path")
     known = pl.concat([rows.select(columns), taught.select(columns)])
     named = pl.any_horizontal(_meant_by(name, known) for name in request.names) if request.names else pl.lit(True)
-    ids = set(rows.filter(named, request.in_time(pl.col("added_at")))["photo_id"])
+    chosen = rows.filter(named, request.in_time(pl.col("added_at")))
+    # An entry that was merged into a photo would keep its features alive.
+    merged = rows.filter(stage=MERGED).join(chosen.filter(pl.col("stage").ne_missing(MERGED)), TWIN, "semi")
+    ids = {*chosen["photo_id"], *merged["photo_id"]}
     going = among(pl.col("photo_id"), ids)
     images = values(everything.lazy().filter(going), "image_id") - values(everything.lazy().filter(~going), "image_id")
     enrolments = set(taught.filter(named | among(pl.col("image_id"), images))["enrolment_id"])
     naming = pl.col("entry").str.contains_any([f'"{id}"' for id in enrolments]) if enrolments else NOTHING
     return Choice((pl.col("kind") == "model") & naming, ids, enrolments)
+
+
+def missing(store: Store, request: Request) -> Choice:
+    """Photos that were deleted from a built folder, and replaced ones that hold no label or mark."""
+    rows = PHOTOS.latest(store.scan(PHOTOS)).filter(
+        _known_dataset(store, request), request.in_time(pl.col("updated_at"))
+    )
+    marked = among(pl.col("photo_id"), set(latest_marks(store).drop_nulls("verdict")["photo_id"]))
+    spent = pl.col("stage").is_in(RETIRED) & ~pl.col("labelled") & ~marked
+    return Choice(photo_ids=values(rows.filter((pl.col("stage") == GONE) | spent), "photo_id"))
 
 
 def history(store: Store, request: Request) -> Choice:
@@ -102,7 +119,7 @@ def history(store: Store, request: Request) -> Choice:
 
 def leftovers(store: Store, request: Request) -> Choice:
     """What stopped jobs wrote and nothing names. A job that is running has written lately, so its rows stay."""
-    old = written_by(request.before or now() - timedelta(hours=GRACE_HOURS))
+    old = written_by(request.before or store.now() - timedelta(hours=GRACE_HOURS))
     keys, recent = ({column: set() for column in OWNERS} for _ in range(2))
     keys["image_id"] = {path.split("/")[1] for path in store.stored(KEPT)} if request.before else set()
     for table in TABLES:
@@ -121,8 +138,8 @@ def _chosen(kind: str, changes: pl.DataFrame, request: Request) -> set[str]:
     """The names asked for, or all, whose last change is within the time asked for."""
     last = changes.group_by("name").agg(pl.col("time").max())
     known = set(last["name"])
-    if missing := [name for name in request.names if name not in known]:
-        raise unknown(kind, missing[0], known)
+    if strange := [name for name in request.names if name not in known]:
+        raise unknown(kind, strange[0], known)
     return set(last.filter(request.in_time(pl.col("time")))["name"]) & set(request.names or known)
 
 
@@ -135,15 +152,15 @@ def _known_dataset(store: Store, request: Request) -> pl.Expr:
 
 def _meant_by(name: str, known: pl.DataFrame) -> pl.Expr:
     """The photos at that path or under it, else with that id, else with that file name if only one file has it."""
-    given, path = located(name).expanduser(), pl.col("path")
+    given, path = located(name).expanduser(), pl.col("path").str.replace_all(os.sep, "/", literal=True)
     # A build resolves its folder, but keeps the name of a link inside it.
-    places = {str(given.resolve()), str(given.parent.resolve() / given.name)}
-    inside = [path.str.starts_with(place.rstrip(os.sep) + os.sep) for place in places]
+    places = {with_slashes(given.resolve()), with_slashes(given.parent.resolve() / given.name)}
+    inside = [path.str.starts_with(place.rstrip("/") + "/") for place in places]
     by_id = (pl.col("photo_id") == name) | (pl.col("image_id") == name)
     for meant in (pl.any_horizontal(among(path, places), *inside), by_id):
         if len(known.filter(meant)):
             return meant.fill_null(False)
-    meant = ((pl.col("file_name") == name) | path.str.ends_with(os.sep + name)).fill_null(False)
+    meant = ((pl.col("file_name") == name) | path.str.ends_with(f"/{with_slashes(name)}")).fill_null(False)
     if (found := known.filter(meant)).is_empty():
         raise AffordexError(f"No photo has the path, folder, file name or id {name!r}. The view `photos` lists them.")
     files = found.drop_nulls("path").filter(~path.str.contains(f"/{KEPT}/[0-9a-f]{{32}}/"))["path"].unique().sort()

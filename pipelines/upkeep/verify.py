@@ -13,7 +13,7 @@ from ...store.checks import doubled_keys, file_states, has_lost_log
 from ...store.faults import Damaged
 from ...store.forgetting import unfinished
 from ...store.photos import usable_photos
-from ...store.schemas import EMBEDDINGS, MATCHES, PREDICTIONS, PROJECTIONS, PROPOSALS, TABLES, Table
+from ...store.schemas import EMBEDDINGS, MATCHES, PREDICTIONS, PROJECTIONS, PROPOSALS, SIGNATURES, TABLES, Table
 from ...store.tables import Location, Store
 from ..stages import PLAIN, Stages
 
@@ -22,6 +22,7 @@ RESTORE = "Restore the store from a copy"
 DERIVED = {
     PROPOSALS: f"{REPAIR}, then `affordex build --dataset NAME` to make its features again.",
     EMBEDDINGS: f"{REPAIR}, then `affordex build --dataset NAME` to make its features again.",
+    SIGNATURES: f"{REPAIR}, then `affordex build --dataset NAME` to make them again.",
     PROJECTIONS: f"{REPAIR}.",
     PREDICTIONS: f"{REPAIR}, then score the stale runs again.",
     MATCHES: f"{REPAIR}.",
@@ -148,5 +149,7 @@ def _links(store: Store) -> Iterator[Finding]:
         paths = usable_photos(store, name)["path"].sort()
         if gone := [path for path in paths if not is_remote(path) and not Path(path).exists()]:
             problem = f"{len(gone):,} photos of the dataset {name!r} are not where they were, such as {gone[0]}."
-            repair = "Their features still answer. Build the folder where they are now, or use `affordex forget photo`."
+            repair = (
+                "They keep their features and labels. Build the folder that has them now, or the one that they left."
+            )
             yield Finding("unreachable", name, problem, repair, harmless=True)

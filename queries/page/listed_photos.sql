@@ -7,7 +7,7 @@ where image_id is not null and path is not null
 union all
 select image_id, null, null, file_name, path, width, height, depth, max(created_at)
 from (select model, enrolment_id from enrolments)
-join stored.enrolments using (enrolment_id)
+join steps.enrolment_rows using (enrolment_id)
 join kinds on kind = 'model' and name = model
 where path is not null
 group by all

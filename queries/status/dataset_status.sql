@@ -3,11 +3,11 @@ select
     (select count(image_id) from photos as p where p.dataset = d.dataset) as photos,
     (select count(*) from steps.detected_photos as p where p.dataset = d.dataset) as detected,
     (select coalesce(sum(chosen), 0)::bigint from steps.detected_photos as p where p.dataset = d.dataset) as boxes,
-    (select count(*) from photos as p where p.dataset = d.dataset and path is null) as missing,
+    (select count(*) from missing_photos as p where p.dataset = d.dataset) as missing,
     (select count(*) from failures as f where f.dataset = d.dataset) as failed,
     len(tasks) as tasks,
-    coalesce((select (entry ->> '$.labels')::bigint from steps.entries where kind = 'label_set' and name = label_set), 0)
-        as labels,
+    (select count(*) from labels as l where l.dataset = d.dataset) as labels,
+    (select count(*) from set_aside_labels as l where l.dataset = d.dataset) as set_aside,
     detector,
     encoders
 from datasets as d

@@ -13,8 +13,8 @@ taught as (
 found(fault, subject) as (
     select 'labels', dataset
     from label_sets as s
-    where s.pairs is distinct from (select count(*) from pairs as p where p.dataset = s.dataset)
-        or s.labels is distinct from (select count(*) from labels as l where l.dataset = s.dataset)
+    where s.pairs is distinct from (select coalesce(sum(len(tasks)), 0) from stored.judged as j where j.label_set = s.label_set)
+        or s.labels is distinct from (select count(*) from steps.all_labels as l where l.dataset = s.dataset)
     union all
     select 'labelled photos', dataset
     from (select dataset, photo_id from pairs union select dataset, photo_id from labels)

@@ -68,22 +68,6 @@ select
 from steps.entries
 where kind = 'model';
 
--- One row a model and enrolled box.
-create view enrolments as
-select
-    name as model, enrolment_id, tool, image_id, file_name, path, box_id, x, y, w, h,
-    coalesce(purposes[tool], []) as purposes, e.created_at
-from (
-    select
-        name,
-        unnest(entry ->> '$.enrolments[*]') as enrolment_id,
-        (entry -> '$.purposes')::map(varchar, varchar[]) as purposes
-    from steps.entries
-    where kind = 'model'
-)
-join stored.enrolments as e using (enrolment_id)
-join (select distinct view_id, box_id, x, y, w, h from stored.enrolled_boxes where rank is null) using (view_id, box_id);
-
 create view builds as
 select
     name,
@@ -96,6 +80,7 @@ select
     (entry ->> '$.failed')::bigint as failed,
     (entry ->> '$.started_at')::timestamptz as started_at,
     created_at as updated_at,
-    (entry ->> '$.finished_at')::timestamptz as finished_at
+    (entry ->> '$.finished_at')::timestamptz as finished_at,
+    entry ->> '$.incomplete' as incomplete
 from steps.entries
 where kind = 'build';

@@ -1,4 +1,4 @@
--- A mark stands until it is taken back, or its photo's file changes.
+-- A mark stands until it is taken back, while its photo's file has the picture.
 create view marks as
 select dataset, task, photo_id, image_id, file_name, path, box_id, x, y, w, h, verdict, created_at
 from (from stored.marks qualify revision = max(revision) over (partition by photo_id, task, image_id, box_id))

@@ -4,7 +4,9 @@ with shown as (
     select run_key, task, photo_id, max(attempt) as attempt, run, dataset
     from stored.predictions as p
     join steps.runs using (run_key)
+    left join steps.absent_photos using (photo_id)
     where p.revision <= runs.revision and list_contains(runs.tasks, task)
+        and (retired is null or (not retired and boxes <> 'detected'))
     group by all
 )
 select run, dataset, p.*
@@ -19,12 +21,22 @@ select
 from steps.current_predictions
 left join photos using (dataset, photo_id);
 
+-- Once a photo's file is gone, so are its detected boxes, and its labels count as missed.
 create view matches as
+with listed as (
+    select run, m.*, retired is not null and boxes = 'detected' as unseen
+    from stored.matches as m
+    join steps.runs using (match_set)
+    left join steps.absent_photos using (photo_id)
+    where retired is not true
+)
 select
-    run, task, photo_id, box_id, label_id, score, selected, class, area, iou, outcome, tie_order, hits, ignored,
-    positive_photo
-from stored.matches as m
-join steps.runs using (match_set);
+    run, task, photo_id, if(unseen, null, box_id) as box_id, label_id, if(unseen, null, score) as score,
+    if(unseen, null, selected) as selected, class, area, if(unseen, null, iou) as iou,
+    if(unseen, 'missed', outcome) as outcome, if(unseen, null, tie_order) as tie_order,
+    if(unseen, null, hits) as hits, if(unseen, null, ignored) as ignored, positive_photo
+from listed
+where not unseen or outcome in ('hit', 'missed');
 
 -- What a photo's scores rest on, besides the run's settings and the task's entry. Null: it cannot be scored.
 create view steps.bases as

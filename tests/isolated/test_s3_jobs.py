@@ -84,7 +84,7 @@ def test_a_rebuild_follows_edits_moves_and_twins_in_a_bucket(s3, samples, tmp_pa
 
 def test_an_outage_stops_a_build_and_blames_no_photo(s3, samples, tmp_path, monkeypatch):
     files = list_photos(Path(upload(s3, samples)))
-    monkeypatch.setattr("affordex.pipelines.build.list_photos", lambda *_: files)
+    monkeypatch.setattr("affordex.pipelines.ingest.listing.list_photos", lambda *_: files)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "revoked")
     with pytest.raises(AffordexError, match=r"^http\S+ refused the AWS credentials"):
         build(f"{s3.url}/photos", store=tmp_path / "store")

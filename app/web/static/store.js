@@ -34,11 +34,11 @@ function draw({ datasets, models, builds, failures }) {
   const total = (column) => datasets.reduce((sum, row) => sum + row[column], 0);
   const tiles = [["Datasets", datasets.length], ["Photos", total("photos")], ["Boxes", total("boxes")], ["Labels", total("labels")], ["Failures", total("failed")]];
   const open = (dataset) => el("a", { href: link({ dataset }), "data-key": dataset }, dataset);
-  const counts = ["photos", "detected", "boxes", "labels", "tasks", "missing", "failed"];
+  const counts = ["photos", "detected", "boxes", "labels", "set_aside", "tasks", "missing", "failed"];
   return [
     el("dl", { class: "tiles" }, tiles.map(([name, value]) => el("div", null, el("dt", null, name), el("dd", null, number(value))))),
     builds.length > 0 && panel("Builds", el("ul", { class: "builds" }, builds.map(progress))),
-    panel("Datasets", table("Datasets", ["Dataset", "#Photos", "#Built", "#Boxes", "#Labels", "#Tasks", "#Missing", "#Failed", "Detector"],
+    panel("Datasets", table("Datasets", ["Dataset", "#Photos", "#Built", "#Boxes", "#Labels", "#Set aside", "#Tasks", "#Missing", "#Failed", "Detector"],
       datasets.map((row) => [open(row.dataset), ...counts.map((column) => number(row[column])), row.detector]))),
     models.length > 0 && panel("Models", table("Models", ["Model", "Scorer", "Learned from", "#Tasks", "#Pairs", "Made"],
       models.map((row) => [row.model, row.scorer, row.datasets.join(", ") || "taught tools", number(row.tasks), number(row.pairs), moment(row.created_at)]))),
@@ -46,10 +46,11 @@ function draw({ datasets, models, builds, failures }) {
   ];
 }
 
-function progress({ dataset, state, built, failed: bad, to_build, updated_at }) {
+function progress({ dataset, state, built, failed: bad, to_build, updated_at, incomplete }) {
   const said = {
     running: "Building",
     finished: `Finished ${moment(updated_at)}`,
+    incomplete: `Incomplete: ${incomplete}. Run it again: it goes on from here.`,
     stalled: `No progress since ${moment(updated_at)}. If it was stopped, run it again: it goes on from here.`,
   };
   return el("li", { class: state },
