@@ -21,6 +21,7 @@ Model = Annotated[
 ]
 Tasks = Annotated[list[str] | None, Option("--task", metavar="TEXT", help="A task. May be repeated.")]
 Replace = Annotated[bool, Option("--replace", help="Take the name over from one with other settings.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace a file that is no earlier output of this kind.")]
 Llm = Annotated[
     str | None, Option("--llm", metavar="MODEL", help="Ask this LLM about tasks that are new. Default: AFFORDEX_LLM.")
 ]

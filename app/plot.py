@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from ..domain.errors import UsageError
-from ..features.labels.places import accessing
 from ..pipelines.compare import Comparison
+from ..pipelines.output.files import check_output, writing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+MARK = "Affordex plot of runs"
 SUFFIXES = (".png", ".svg", ".pdf")
 MOST_TASKS = 80
 LONGEST_NAME = 36
@@ -23,17 +24,18 @@ MARKERS = "osD^v"
 STYLE: Any = {"text.parse_math": False, "svg.fonttype": "none", "axes.spines.top": False, "axes.spines.right": False}
 
 
-def check_plot_path(out: Path) -> None:
+def check_plot_path(out: Path, overwrite: bool = False) -> Path:
     if out.suffix.lower() not in SUFFIXES:
         raise UsageError(f"A plot's name ends in .png, .svg or .pdf, and {out} does not.")
+    return check_output(out, None, overwrite, mark=MARK)
 
 
-def save_plot(comparison: Comparison, out: Path) -> None:
+def save_plot(comparison: Comparison, out: Path, overwrite: bool = False) -> None:
     """Of very many tasks, those with the most labels are drawn. The mean is always over all."""
     import matplotlib
     from matplotlib.figure import Figure
 
-    check_plot_path(out)
+    target = check_plot_path(out, overwrite)
     runs, interval = comparison.runs, f"{comparison.level:.0%} interval"
     measured = comparison.task_ap.filter(pl.col("positives") > 0, run=runs[0]).join(comparison.figures, "task", "semi")
     tasks = [*measured.sort("positives", "task", descending=True).head(MOST_TASKS)["task"].sort(), None]
@@ -41,7 +43,7 @@ def save_plot(comparison: Comparison, out: Path) -> None:
     panels = ["ap", *(["difference"] if len(runs) > 1 else []), "curves"]
     height = max(4.2, 1.4 + len(tasks) * (0.17 + 0.07 * len(runs)))
 
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings(), accessing(out):
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings(), writing(target) as draft:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((1.6 + 3.9 * len(panels), height), layout="constrained")
         axes = dict(zip(panels, figure.subplots(1, len(panels)), strict=True))
@@ -56,8 +58,7 @@ def save_plot(comparison: Comparison, out: Path) -> None:
         _draw_curves(axes["curves"], comparison, styles)
         marks = axes["curves"].lines[1::2]
         figure.legend(marks, map(_short, runs), loc="outside lower center", ncols=min(len(runs), 4), frameon=False)
-        out.parent.mkdir(parents=True, exist_ok=True)
-        figure.savefig(out, dpi=130)
+        figure.savefig(draft, format=out.suffix[1:].lower(), dpi=130, metadata={"Creator": MARK})
 
 
 def _draw_intervals(

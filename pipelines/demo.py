@@ -29,14 +29,15 @@ class Demo:
     rows: pl.DataFrame
 
 
-def demo(photos: Path | None, store: Location, picture: Path, stages: Stages = PLAIN) -> Demo:
-    check_picture_path(picture)
+def demo(photos: Path | None, store: Location, picture: Path, stages: Stages = PLAIN, overwrite: bool = False) -> Demo:
+    check_picture_path(picture, overwrite)
     dataset = f"{DATASET}-{photos.resolve().name}" if photos else DATASET
     built = build(photos or _samples(), store=store, dataset=dataset, tasks=TASKS, stages=stages)
     answers = [find(task, store=store, dataset=dataset, top=3) for task in TASKS]
     answered = [answer for answer in answers if answer.matches]
     if answered:
-        save_picture([answer.matches[0] for answer in answered], picture, [answer.entry.task for answer in answered])
+        best, captions = [answer.matches[0] for answer in answered], [answer.entry.task for answer in answered]
+        save_picture(best, picture, captions, overwrite=overwrite)
     return Demo(
         built,
         answers,

@@ -1,5 +1,6 @@
 """One file that takes a model to another machine: safetensors, with no code in it."""
 
+import dataclasses
 import io
 import json
 import re
@@ -14,22 +15,26 @@ import polars as pl
 import safetensors.numpy
 
 from ..domain.errors import AffordexError
-from ..domain.files import atomic
 from ..domain.ids import content_id, fingerprint
-from ..domain.places import require_local
 from ..domain.tasks import TaskEntry
 from ..models import LEARNERS
 from ..queries.connection import connect, fetch
-from ..store.catalogue import Model, listed, require_free, update
+from ..store.catalogue import Dataset, Model, listed, require_free, update
+from ..store.forgetting import among
 from ..store.schemas import ENROLLED_BOXES, ENROLMENTS, WEIGHTS, Table
 from ..store.tables import Location, Store
 from .enrolment.models import check_model_name
 from .enrolment.rows import Enrolments
 from .knowledge.entries import own_entries, save_entries
+from .output.files import check_output, writing
+from .output.folder_names import FOLDERS, with_folders, without_folders
 from .scorers import enrolled_name
 
 FILE_FORMAT = 1
 HEAD = "affordex.json"
+MARK = f'"{HEAD}":{{"dtype"'
+NAMED_FOLDERS = r"^(labels )?.*[/\\]"
+"""The folders in one of `training_names`."""
 TABLES = (WEIGHTS, ENROLMENTS, ENROLLED_BOXES)
 
 
@@ -39,7 +44,7 @@ class Head:
     name: str
     model: Model
     entries: tuple[TaskEntry, ...]
-    """What the user or an LLM said of tasks, so that the model answers alike without either."""
+    """What the user or an LLM said of its tasks, so that the model answers alike without either."""
 
 
 @dataclass(frozen=True)
@@ -55,24 +60,34 @@ def model_list(store: Location = None) -> pl.DataFrame:
     return fetch(connect(store), "status/model_status")
 
 
-def export_model(name: str | None = None, out: str | Path | None = None, *, store: Location = None) -> ModelFile:
-    """Writes a trained or enrolled model. An `hd` model's enrolments go with it, so that enrolment can go on."""
+def export_model(
+    name: str | None = None, out: str | Path | None = None, *, store: Location = None, overwrite: bool = False
+) -> ModelFile:
+    """Writes a trained or enrolled model. An `hd` model's enrolments go with it, so that enrolment can go on.
+
+    The file holds no folder name, and nothing of tasks that are not the model's.
+    """
     source, name = Store.open(store), name or enrolled_name(depth=False)
     path = Path(out or re.sub(r"[^\w-]", "_", name) + ".safetensors").expanduser()
-    require_local(path)
-    model = listed(source, Model)[name]
+    target, model = check_output(path, source, overwrite, mark=MARK), listed(source, Model)[name]
     rows = Enrolments.stored(source, model.enrolments)
-    weights = source.scan(WEIGHTS).filter(model_key=model.key).collect()
-    frames = (weights, rows.marks.with_columns(path=pl.lit(None, pl.String)), rows.boxes)
+    weights = source.scan(WEIGHTS).filter(model_key=model.key)
+    weights = weights.with_columns(pl.col("trained_on").list.eval(pl.element().str.replace(NAMED_FOLDERS, "$1")))
+    marks = rows.marks.with_columns(
+        pl.col("file_name").str.replace(FOLDERS, ""),
+        pl.col("judged").list.filter(among(pl.element(), model.tasks)),
+        path=pl.lit(None, pl.String),
+    )
+    frames = (weights.collect(), marks, rows.boxes)
     parts = {table.name: _parquet(frame) for table, frame in zip(TABLES, frames, strict=True)}
-    parts[HEAD] = msgspec.json.encode(Head(FILE_FORMAT, name, model, tuple(own_entries(source).values())))
+    tasks = {*model.tasks, *model.entry_ids, *(purpose for said in model.purposes.values() for purpose in said)}
+    entries = tuple(entry for task, entry in own_entries(source).items() if task in tasks)
+    portable = dataclasses.replace(model, features=model.features and without_folders(model.features))
+    parts[HEAD] = msgspec.json.encode(Head(FILE_FORMAT, name, portable, entries))
     parts["checksum"] = _checksum(parts)
     content = safetensors.numpy.save({key: np.frombuffer(part, np.uint8) for key, part in parts.items()})
-    try:
-        with atomic(path) as draft:
-            draft.write_bytes(content)
-    except OSError as error:
-        raise AffordexError(f"Could not write {path}: {error.strerror}.") from None
+    with writing(target) as draft:
+        draft.write_bytes(content)
     return ModelFile(name, model.scorer, model.tasks, path, len(content))
 
 
@@ -84,6 +99,10 @@ def import_model(
     head, frames = _read(path)
     name, model = head.name if name is None else name, head.model
     check_model_name(name)
+    if model.features:
+        kept = (*listed(target, Dataset).entries.values(), *listed(target, Model).entries.values())
+        known = (entry.features for entry in kept if entry.features)
+        model = dataclasses.replace(model, features=with_folders(model.features, known))
 
     def claim(before: Model | None) -> Model:
         require_free(name, before, bool(before and before.key == model.key), replace)

@@ -13,6 +13,7 @@ from ..features.images.photos import Photo
 from ..features.images.video import Recorder, Video
 from ..store.tables import Location
 from .live import Finder
+from .output.files import check_output
 from .output.pictures import draw_boxes
 from .retrieval.ranking import Match
 
@@ -48,6 +49,7 @@ def watch(
     top: int = 3,
     every_frame: bool = False,
     out: str | Path | None = None,
+    overwrite: bool = False,
 ) -> Generator[WatchedFrame]:
     """Runs until the source ends or the generator is closed. `out` is a video file for the frames with their boxes.
 
@@ -64,6 +66,8 @@ def watch(
         raise UsageError("--every-frame is for a video file. A camera would fall ever further behind.")
     if target and target.exists() and video.is_file and target.samefile(Path(video.name).expanduser()):
         raise AffordexError(f"{target} is the video that is watched. Choose another name for the new one.")
+    if target:
+        check_output(target, None, overwrite, mark=Recorder.MARK)
     finder, last = Finder(model, store=store, encoders=encoders, depth=depth), -1
     depth = finder.settings.depth
     with ExitStack() as stack:

@@ -1,13 +1,17 @@
 """Turns what the file system and delta-rs raise into one message that names the cause."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from deltalake.exceptions import DeltaError
 
 from ..domain.errors import AffordexError
 
+FULL = ("No space left", "quota exceeded")
+LOG_BYTES = 2_000_000
+"""Room for the commits of one job."""
 # delta-rs passes the system's errors on as text.
 CAUSES = {
     "No space left": "the disk is full. Free some space, or move the store, and run the same command again",
@@ -21,6 +25,10 @@ CAUSES = {
 
 class Damaged(AffordexError):
     """A file of the store is missing or cannot be read."""
+
+
+class DiskFull(AffordexError):
+    """A write failed for lack of room."""
 
 
 def damaged(what: str) -> Damaged:
@@ -42,7 +50,18 @@ def known_cause(error: BaseException) -> str | None:
 
 def unwritable(store: object, error: BaseException) -> AffordexError:
     cause = known_cause(error) or one_line(error)
-    return AffordexError(f"Could not write to the store {store}: {cause}. Nothing committed was lost.")
+    kind = DiskFull if any(sign in str(error) for sign in FULL) else AffordexError
+    return kind(f"Could not write to the store {store}: {cause}. Nothing committed was lost.")
+
+
+@contextmanager
+def needing_room(size: Callable[[], int]) -> Iterator[None]:
+    """On a full disk, says how many bytes the work needs."""
+    try:
+        yield
+    except DiskFull as error:
+        megabytes = math.ceil((size() + LOG_BYTES) / 1e6)
+        raise AffordexError(f"{error} This needs up to {megabytes:,} MB of free space.") from error
 
 
 @contextmanager

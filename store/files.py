@@ -12,7 +12,7 @@ import polars as pl
 from deltalake import DeltaTable
 from deltalake.exceptions import TableNotFoundError
 
-from ..domain.places import as_url, is_remote
+from ..domain.places import as_url, is_remote, with_slashes
 from ..storage.paths import read_bytes
 from .disk import Disk
 from .faults import Damaged, is_fault, one_line, writing
@@ -120,9 +120,13 @@ class StoreFiles:
             what = f"Could not read the log of {self.root / table.name}: {one_line(error)}"
             raise Damaged(f"{what}. If it is damaged, restore that folder from a copy.") from error
 
+    def folder_of(self, table: Table) -> str:
+        """With forward slashes, as Polars reports the file of a row on every system."""
+        return with_slashes(self.root / table.name)
+
     def files_of(self, table: Table, delta: DeltaTable) -> list[str]:
         names = (unquote(uri).rpartition("/")[2] for uri in delta.file_uris())
-        return sorted(f"{self.root / table.name}/{name}" for name in names)
+        return sorted(f"{self.folder_of(table)}/{name}" for name in names)
 
     def _load(self, table: Table) -> DeltaTable:
         return DeltaTable(str(self.root / table.name), storage_options=self.volume.delta_options())
@@ -134,4 +138,4 @@ def _listed_files(store: StoreFiles, table: Table, stamp: object) -> dict[str, i
         return {}
     added = delta.get_add_actions()
     names, sizes = (added.column(name).to_pylist() for name in ("path", "size_bytes"))
-    return {f"{store.root / table.name}/{unquote(name)}": size for name, size in sorted(zip(names, sizes, strict=True))}
+    return {f"{store.folder_of(table)}/{unquote(name)}": size for name, size in sorted(zip(names, sizes, strict=True))}

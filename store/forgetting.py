@@ -9,11 +9,12 @@ from datetime import datetime
 import msgspec
 import polars as pl
 
+from .faults import needing_room
 from .parts import WRITTEN_AT
-from .photo_files import KEPT, THUMBNAILS
+from .photo_files import remove_pictures
 from .schemas import CATALOGUE, ENROLMENTS, PHOTOS, TABLES, Table
 from .tables import Store
-from .upkeep import delete
+from .upkeep import delete, holding
 
 KIND = "forgetting"
 ENTRY = ("kind", "name", "revision")
@@ -41,7 +42,15 @@ def begin(store: Store, act: Forgetting, revisions: pl.DataFrame) -> bool:
     """Commits the act together with new rows of the catalogue. False if another writer took one of their places."""
     row = (KIND, uuid.uuid4().hex, 1, msgspec.json.encode(act).decode(), store.now())
     rows = pl.concat([revisions, pl.DataFrame([row], schema=CATALOGUE.schema, orient="row")])
-    return store.append(CATALOGUE, rows) == len(rows)
+    with needing_room(lambda: room_for(store, act)):
+        return store.append(CATALOGUE, rows) == len(rows)
+
+
+def room_for(store: Store, act: Forgetting) -> int:
+    """The bytes of the files that the act must still write anew. The old ones stay until a compaction."""
+    free = unused(store, act)
+    files = {table: holding(store, table, doomed(table, act, free)) for table in ORDER}
+    return sum(store.sizes(table).get(file, 0) for table in ORDER for file in files[table])
 
 
 def unfinished(store: Store) -> dict[str, Forgetting]:
@@ -55,12 +64,14 @@ def finish_forgetting(store: Store) -> int:
     for name, act in acts.items():
         free = unused(store, act)
         before = {table: store.files(table) for table in ORDER}
-        for table in ORDER:
-            delete(store, table, doomed(table, act, free))
+        with needing_room(lambda act=act: room_for(store, act)):
+            for table in ORDER:
+                delete(store, table, doomed(table, act, free))
         still_free = unused(store, act)
         _restore(store, before, act, {column: free[column] - still_free[column] for column in OWNERS})
-        for path in [*act.folders, *pictures(store, act, still_free)]:
-            store.remove(path)
+        for folder in act.folders:
+            store.remove(folder)
+        remove_pictures(store, act.keys.get("image_id", set()))
         delete(store, CATALOGUE, (pl.col("kind") == KIND) & (pl.col("name") == name))
     return len(acts)
 
@@ -112,16 +123,6 @@ def named_by(entries: pl.DataFrame) -> dict[str, set[str]]:
             keys["model_key"].add(entry["key"])
             keys["enrolment_id"].update(entry["enrolments"])
     return keys
-
-
-def pictures(store: Store, act: Forgetting, free: Keys) -> list[str]:
-    """The thumbnails and taught photos that go with the act, as paths within the store."""
-    staying = store.scan(ENROLMENTS, timed=True).filter(~doomed(ENROLMENTS, act, free))
-    untaught = act.keys.get("image_id", set()) - values(staying, "image_id")
-    unseen = untaught & free["image_id"]
-    kept = {path.split("/")[1] for path in store.stored(KEPT)} & untaught
-    thumbnails = [path for path in store.stored(THUMBNAILS) if path.rpartition("/")[2].partition("-")[0] in unseen]
-    return [*(f"{KEPT}/{image_id}" for image_id in sorted(kept)), *thumbnails]
 
 
 def owner_key(column: str) -> pl.Expr:

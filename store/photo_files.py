@@ -4,10 +4,13 @@ import re
 from contextlib import nullcontext
 from pathlib import Path
 
+import polars as pl
+
 from ..domain.files import atomic
 from ..domain.places import is_remote
+from .catalogue import Model, listed
 from .faults import unwritable
-from .schemas import CATALOGUE
+from .schemas import CATALOGUE, ENROLMENTS, PHOTOS
 from .tables import Store
 
 KEPT, THUMBNAILS = "kept", "derived/thumbnails"
@@ -33,6 +36,24 @@ def save_photo(store: Store, image_id: str, name: str, content: bytes) -> Path:
     except OSError as error:
         raise unwritable(store.root, error) from error
     return path
+
+
+def enrolled_images(store: Store) -> set[str]:
+    """The images that models have examples from now. What they had before needs no copy."""
+    ids = pl.Series([id for model in listed(store, Model).entries.values() for id in model.enrolments], dtype=pl.String)
+    return set(store.scan(ENROLMENTS).filter(pl.col("enrolment_id").is_in(ids.implode())).collect()["image_id"])
+
+
+def remove_pictures(store: Store, image_ids: set[str]) -> None:
+    """Removes the images' copies unless a model is taught from them, and their thumbnails unless a photo has them."""
+    untaught = image_ids - enrolled_images(store) if image_ids else set()
+    if not untaught:
+        return
+    unseen = untaught.difference(store.scan(PHOTOS).select("image_id").unique().collect()["image_id"])
+    kept = {path.split("/")[1] for path in store.stored(KEPT)} & untaught
+    thumbnails = [path for path in store.stored(THUMBNAILS) if path.rpartition("/")[2].partition("-")[0] in unseen]
+    for path in [*(f"{KEPT}/{image_id}" for image_id in kept), *thumbnails]:
+        store.remove(path)
 
 
 def thumbnail_path(store: Store, image_id: str, side: int) -> Path:

@@ -1,6 +1,8 @@
 """Writes a table's files anew: to merge them, to delete rows, and to free what no commit lists any more."""
 
 import io
+import json
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -44,9 +46,20 @@ def delete(store: StoreFiles, table: Table, doomed: pl.Expr) -> None:
         return timed.filter(~doomed).select(rows.columns)
 
     for _ in tries(table):
-        holding = store.scan(table, file_column="file", timed=True).filter(doomed).select("file").unique().collect()
-        if all(rewrite(store, table, [file], spared) for file in holding["file"]):
+        if all(rewrite(store, table, [file], spared) for file in holding(store, table, doomed)):
             return
+
+
+def holding(store: StoreFiles, table: Table, rows: pl.Expr) -> list[str]:
+    """The table's files that have any of some rows."""
+    return (
+        store.scan(table, file_column="file", timed=True)
+        .filter(rows)
+        .select("file")
+        .unique()
+        .collect()["file"]
+        .to_list()
+    )
 
 
 def rewrite(
@@ -93,9 +106,23 @@ def free(store: StoreFiles, table: Table, grace_hours: int) -> None:
         retired = delta.vacuum(grace_hours, dry_run=True, enforce_retention_duration=False)
         # A file that no commit ever listed is a killed writer's, or one that is about to be committed.
         abandoned = delta.vacuum(max(grace_hours, 1), dry_run=True, enforce_retention_duration=False, full=True)
-        for name in {*retired, *abandoned}:
+        for name in {*retired, *abandoned, *(() if grace_hours else _ever_unlisted(store, table, {*retired}))}:
             if name.endswith(".parquet"):
                 store.remove(f"{table.name}/{name}")
+
+
+def _ever_unlisted(store: StoreFiles, table: Table, known: set[str]) -> set[str]:
+    """Those that the log has unlisted, besides `known`. Delta overlooks them if the clock has stepped back since."""
+    names = {path.partition("/")[2] for path in store.stored(table.name)}
+    spare = {name for name in names if name.endswith(".parquet") and "/" not in name} - known
+    spare -= {file.rpartition("/")[2] for file in store.files(table)}
+    removed = set()
+    for name in names if spare else ():
+        if re.fullmatch(r"_delta_log/\d+\.json", name):
+            with suppress(FileNotFoundError):
+                actions = map(json.loads, store.read(f"{store.folder_of(table)}/{name}").splitlines())
+                removed.update(action["remove"]["path"] for action in actions if "remove" in action)
+    return spare & removed
 
 
 def _opened(store: StoreFiles, table: Table) -> DeltaTable:

@@ -15,13 +15,14 @@ from .find import show_answer
 def demo(
     photos: Annotated[Path | None, Argument(help="Your own photos, in place of the samples.")] = None,
     out: Annotated[Path, Option(metavar="PICTURE", help="Where to save the picture.")] = Path("affordex-demo.png"),
+    overwrite: options.Overwrite = False,
     store: options.Store = None,
 ) -> None:
     """Build a few photos, answer three tasks, save a picture and show one SQL query."""
     from ...pipelines.demo import demo as job
     from ..progress import ShownStages
 
-    result = job(photos, store, out, ShownStages())
+    result = job(photos, store, out, ShownStages(), overwrite)
     show_summary(result.built)
     elsewhere = f" --store {shlex.quote(store)}" if store else ""
     for answer in result.answers:

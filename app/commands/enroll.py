@@ -31,6 +31,7 @@ def enroll(
         list[str] | None, Option(metavar="NAME", help="For a new model. `regions` alone is the fastest.")
     ] = None,
     depth: options.Depth = False,
+    overwrite: options.Overwrite = False,
     store: options.Store = None,
 ) -> None:
     """Teach a tool from a few photos, or remove one."""
@@ -45,7 +46,7 @@ def enroll(
         say(f"Removed {tool!r}. " + (f"Still enrolled: {', '.join(left)}." if left else "No tool is left."))
         return
     if out:
-        check_picture_path(out)
+        check_picture_path(out, overwrite)
     boxes = [_numbers(text) for text in box or ()]
     summary = job(
         photos or (),
@@ -64,7 +65,7 @@ def enroll(
         f"{summary.examples} in all, in {summary.seconds:.1f} s. It knows {counted(len(summary.tools), 'tool')}."
     )
     if out:
-        save_picture(summary.taken, out, [summary.tool] * len(taken), summary.depth)
+        save_picture(summary.taken, out, [summary.tool] * len(taken), summary.depth, overwrite)
         say(f"Saved {out}.")
 
 

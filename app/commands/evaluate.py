@@ -35,6 +35,7 @@ def evaluate(
     samples: Annotated[int, Option(metavar="N", min=1, max=100_000, help="Bootstrap draws of the photos.")] = 1000,
     seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the draws.")] = 0,
     replace: options.Replace = False,
+    overwrite: options.Overwrite = False,
     store: options.Store = None,
 ) -> None:
     """Show each task's average precision with its interval, and how runs differ."""
@@ -47,9 +48,9 @@ def evaluate(
     if not runs:
         raise UsageError("Name a run, or give --predictions. `affordex status` lists the runs.")
     if plot:
-        check_plot_path(plot)
+        check_plot_path(plot, overwrite)
     if report:
-        check_report_path(report, store)
+        check_report_path(report, store, overwrite)
     if predictions:
         left_out = job.import_predictions(predictions, run=runs[0], dataset=dataset, store=store, replace=replace)
         if left_out:
@@ -60,10 +61,10 @@ def evaluate(
     comparison = compare(runs, store=store, samples=samples, seed=seed)
     show_comparison(comparison)
     if plot:
-        save_plot(comparison, plot)
+        save_plot(comparison, plot, overwrite)
         say(f"Wrote {plot}.")
     if report:
-        save_report(comparison, report, store)
+        save_report(comparison, report, store, overwrite)
         say(f"Wrote {report}. It holds small copies of the photos that it shows.")
 
 

@@ -28,6 +28,7 @@ def find(
     out: Annotated[Path | None, Option(metavar="PICTURE", help="Save the photos with their boxes drawn.")] = None,
     depth: options.Depth = False,
     llm: options.Llm = None,
+    overwrite: options.Overwrite = False,
     store: options.Store = None,
 ) -> None:
     """Find the objects that suit a task, best first."""
@@ -36,7 +37,7 @@ def find(
     from ..progress import ShownStages
 
     if out:
-        check_picture_path(out)
+        check_picture_path(out, overwrite)
     text = _asked(text, audio)
     answer = run(
         text,
@@ -57,7 +58,7 @@ def find(
     if not as_json or not answer.matches:
         show_answer(answer)
     if out and answer.matches:
-        save_picture(answer.matches, out, depth=answer.depth)
+        save_picture(answer.matches, out, depth=answer.depth, overwrite=overwrite)
         say(f"Saved {out}.")
     elif out:
         say(f"{out} was not written.")

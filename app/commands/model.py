@@ -35,6 +35,7 @@ def export(
     name: Annotated[str | None, Argument(help="The model. Default: the one that `enroll` teaches.")] = None,
     file: Annotated[Path | None, Argument(help="The file to write. Default: NAME.safetensors.")] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="The same as FILE.")] = None,
+    overwrite: options.Overwrite = False,
     store: options.Store = None,
 ) -> None:
     """Write a model as one file, which needs nothing else from this store."""
@@ -43,7 +44,7 @@ def export(
 
     if file and out:
         raise UsageError("Give the file once.")
-    written = export_model(name, file or out, store=store)
+    written = export_model(name, file or out, store=store, overwrite=overwrite)
     say(f"Wrote {written.name} to {written.path}: {counted(len(written.tasks), 'task')}, {written.size / 1e6:.1f} MB.")
 
 

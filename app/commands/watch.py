@@ -29,6 +29,7 @@ def watch(
     every_frame: Annotated[bool, Option("--every-frame", help="Drop no frame of a file.")] = False,
     frames: Annotated[int | None, Option(metavar="N", min=1, help="Stop after looking at this many.")] = None,
     depth: Annotated[bool, Option("--depth", help="The frames are 16-bit depth maps.")] = False,
+    overwrite: options.Overwrite = False,
     store: options.Store = None,
 ) -> None:
     """Look for tasks in a camera or a video, and show the boxes in a window or as JSON lines."""
@@ -46,6 +47,7 @@ def watch(
         top=top,
         every_frame=every_frame,
         out=out,
+        overwrite=overwrite,
     )
     # A service is stopped with SIGTERM, and its video must still be finished.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -59,10 +61,7 @@ def watch(
                 window.show(sighting.picture())
                 if not window.is_open:
                     break
-    say(
-        f"SearchedUpload at {counted(seen, 'frame')} and dropped {dropped:,}."
-        + (f" Saved {out}." if out and seen else "")
-    )
+    say(f"Looked at {counted(seen, 'frame')} and dropped {dropped:,}." + (f" Saved {out}." if out and seen else ""))
 
 
 def _line(sighting: "WatchedFrame") -> str:

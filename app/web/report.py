@@ -15,6 +15,8 @@ from ...pipelines.output.files import check_output, writing
 from ...pipelines.page.review import report
 from ...store.tables import Location, Store
 
+MARK = " - Affordex</title>\n<style>"
+"""Every report has this, from `PAGE`."""
 STYLES = ("base.css", "photos.css", "runs.css")
 IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILINE)
 PAGE = """<!doctype html>
@@ -31,14 +33,14 @@ PAGE = """<!doctype html>
 """
 
 
-def check_report_path(out: Path, store: Location = None) -> Path:
+def check_report_path(out: Path, store: Location = None, overwrite: bool = False) -> Path:
     if out.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"A report's name ends in .html, and {out} does not.")
-    return check_output(out, Store.at(store), overwrite=True)
+    return check_output(out, Store.at(store), overwrite, mark=MARK)
 
 
-def save_report(comparison: Comparison, out: Path, store: Location = None) -> None:
-    path = check_report_path(out, store)
+def save_report(comparison: Comparison, out: Path, store: Location = None, overwrite: bool = False) -> None:
+    path = check_report_path(out, store, overwrite)
     # No text of the user's can then close the element that holds it.
     data = msgspec.json.encode(report(comparison, Store.open(store))).decode().replace("<", "\\u003c")
     style, script = "".join(map(_static, STYLES)), _with_imports("report.js", set())

@@ -1,6 +1,7 @@
 """Talks to detectron2 in its own environment, which has another Python and another torch."""
 
 import json
+import logging
 import os
 import subprocess
 import threading
@@ -11,6 +12,8 @@ import numpy as np
 
 from ...domain.errors import AffordexError
 from . import detectron_worker
+
+log = logging.getLogger(__name__)
 
 
 def environment_python() -> Path:
@@ -46,6 +49,8 @@ class PredictorProcess:
         self._process = subprocess.Popen(self._command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
         self._stop = weakref.finalize(self, _stop, self._process)
         self._description = self._ask(b"")
+        if fault := self._description["gpu_fault"]:
+            log.warning("detectron2 cannot use the GPU (%s), so it runs on the CPU.", fault)
 
     def _ask(self, question: bytes) -> dict:
         assert self._process.stdin and self._process.stdout

@@ -10,6 +10,7 @@ import logging
 import os
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,6 @@ class Predictor:
     """`config` is a file or a zoo name. Empty `weights` are the zoo's, or those that the file names."""
 
     def __init__(self, config: str, weights: str) -> None:
-        import torch
         from detectron2 import model_zoo
         from detectron2.data import MetadataCatalog
         from detectron2.data.transforms import AugmentationList
@@ -32,17 +32,18 @@ class Predictor:
         if not Path(config).is_absolute():
             config, weights = model_zoo.get_config_file(config), weights or model_zoo.get_checkpoint_url(config)
         read = _from_python if config.endswith(".py") else _from_yaml
-        model, resizes, self.format, named, dataset = read(config, "cuda" if torch.cuda.is_available() else "cpu")
+        model, resizes, self.format, named, dataset = read(config)
         self.model, self.resize = model.eval(), AugmentationList(resizes)
         _load_weights(model, weights or named)
         counts = [part.num_classes for part in model.modules() if getattr(part, "num_classes", None)]
         names = MetadataCatalog.get(dataset).get("thing_classes", []) if dataset else []
         self.count = counts[0] if counts else 0
         self.names = list(names) if len(names) == self.count else []
+        self.gpu_fault = move_to_gpu(self.model, lambda: self(np.full((480, 640, 3), 128, np.uint8)))
 
     def describe(self) -> dict:
         """How many classes the model has, and their names if detectron2 knows them."""
-        return {"count": self.count, "names": self.names}
+        return {"count": self.count, "names": self.names, "gpu_fault": self.gpu_fault}
 
     def __call__(self, pixels: np.ndarray) -> dict:
         """Corners, confidences and class indices for H x W x 3 RGB bytes. Proposals have no classes."""
@@ -63,7 +64,29 @@ class Predictor:
         return {"corners": boxes.tensor.tolist(), "confidence": confidence.tolist(), "classes": classes}
 
 
-def _from_yaml(file: str, device: str) -> tuple:
+def move_to_gpu(model: Any, trial: Callable[[], object]) -> str:
+    """Leaves the model on a GPU if it passes a trial there. If it fails, the model is on the CPU, and this says why."""
+    import torch
+
+    if torch.cuda.is_available():
+        # A GPU that has failed may not give the weights back.
+        weights = [(tensor, tensor.data) for tensor in model.parameters()]
+        buffers = [
+            (part, name, buffer) for part in model.modules() for name, buffer in part.named_buffers(recurse=False)
+        ]
+        try:
+            model.to("cuda")
+            trial()
+        except Exception as error:  # Drivers fail with errors of several kinds.
+            for tensor, data in weights:
+                tensor.data = data
+            for part, name, buffer in buffers:
+                setattr(part, name, buffer)
+            return str(error).strip().partition("\n")[0] or type(error).__name__
+    return ""
+
+
+def _from_yaml(file: str) -> tuple:
     from detectron2.config import get_cfg
     from detectron2.data.transforms import ResizeShortestEdge
     from detectron2.modeling import build_model
@@ -80,13 +103,13 @@ def _from_yaml(file: str, device: str) -> tuple:
     ):
         raise ValueError("it does not find upright boxes by itself")
     # Masks and keypoints change no box, and a mask of a large photo is large.
-    model.DEVICE, model.MASK_ON, model.KEYPOINT_ON = device, False, False
+    model.DEVICE, model.MASK_ON, model.KEYPOINT_ON = "cpu", False, False
     model.META_ARCHITECTURE = model.META_ARCHITECTURE.replace("PanopticFPN", "GeneralizedRCNN")
     resize = ResizeShortestEdge(cfg.INPUT.MIN_SIZE_TEST, cfg.INPUT.MAX_SIZE_TEST)
     return build_model(cfg), [resize], cfg.INPUT.FORMAT, model.WEIGHTS, next(iter(cfg.DATASETS.TRAIN), "")
 
 
-def _from_python(file: str, device: str) -> tuple:
+def _from_python(file: str) -> tuple:
     from detectron2.config import LazyConfig, instantiate
     from detectron2.modeling import GeneralizedRCNN
 
@@ -100,7 +123,7 @@ def _from_python(file: str, device: str) -> tuple:
     mapper, dataset = cfg.dataloader.test.mapper, cfg.dataloader.test.dataset.names
     resizes = [instantiate(resize) for resize in mapper.augmentations]
     dataset = dataset if isinstance(dataset, str) else dataset[0]
-    return instantiate(cfg.model).to(device), resizes, mapper.image_format, "", dataset
+    return instantiate(cfg.model), resizes, mapper.image_format, "", dataset
 
 
 def _load_weights(model: Any, weights: str) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib.util
 import os
+import shutil
 import sys
 import tempfile
 import threading
@@ -17,7 +18,7 @@ from PIL import Image
 from ...domain.boxes import from_corners
 from ...domain.errors import AffordexError
 from ..images.photos import Photo
-from ..runtime.cache import cached_folder
+from ..runtime.cache import cached_folder, working_folder
 from ..runtime.runners import has_cuda
 from ..runtime.weights import load_weights, local_id, local_path
 from .base import KEPT_BOXES, Detections
@@ -70,8 +71,7 @@ def _model(detector: Yolo) -> Any:
         if path.suffix == ".pt":
             # Ultralytics edits names, dropping quotes for one, and looks online for a file that it then misses.
             with tempfile.TemporaryDirectory() as folder:
-                Path(folder, "weights.pt").symlink_to(path)
-                model = ultralytics.YOLO(Path(folder, "weights.pt"))
+                model = ultralytics.YOLO(shutil.copyfile(path, Path(folder, "weights.pt")))
         else:
             model = ultralytics.YOLO(path)
         if model.task not in ("detect", "segment", "pose", "obb"):
@@ -111,7 +111,7 @@ def _ultralytics() -> Any:
         raise AffordexError("YOLO models need Ultralytics, which is under the AGPL: pip install 'affordex[yolo]'.")
     # Ultralytics reads these when it is imported. Offline, it makes no online check and sends no analytics.
     os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0")
-    os.environ["YOLO_CONFIG_DIR"] = str(cached_folder("ultralytics-settings", lambda empty: None))
+    os.environ["YOLO_CONFIG_DIR"] = str(working_folder("ultralytics-settings"))
     os.environ.setdefault("ULTRALYTICS_SAFE_LOAD", "1")
     # Importing it would otherwise hold torch, and every process that starts later, to one thread.
     importlib.import_module("torch")

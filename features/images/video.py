@@ -110,6 +110,8 @@ class Video:
 class Recorder:
     """Writes pictures at their own times, so that a video with dropped frames keeps its speed."""
 
+    MARK = "Affordex video of matches"
+
     def __init__(self, out: Path) -> None:
         if out.suffix.lower() not in CODECS:
             raise UsageError(f"A video's name ends in {', '.join(CODECS)}, and {out} does not.")
@@ -120,6 +122,7 @@ class Recorder:
             if not self._stream:
                 self._out.parent.mkdir(parents=True, exist_ok=True)
                 container, codec = av.open(str(self._out.absolute()), "w"), CODECS[self._out.suffix.lower()]
+                container.metadata["comment"] = self.MARK
                 self._stream = container.add_stream(codec, options={"preset": "ultrafast", "deadline": "realtime"})
                 assert isinstance(self._stream, av.VideoStream)
                 # Players want even sides.

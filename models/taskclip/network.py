@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ...features.runtime.runners import has_cuda
 from .batches import Batch, Pair, padded, similar_sizes
 from .box_features import BOX_FEATURES, CONFIDENCE, PRIORS
 from .layers import Adapter, AlignerLayer, Attention, mlp, zero_linear
@@ -21,7 +22,7 @@ SCORING_BATCH = 64
 
 
 def device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return torch.device("cuda" if has_cuda() else "cpu")
 
 
 class ScoreFunction(nn.Module):

@@ -12,6 +12,9 @@ from ...domain.ids import fingerprint
 from ...models import BUILT_IN, ENROLLER, hd
 from ...queries.connection import connect, fetch
 from ...store.catalogue import FeatureSettings, Model, listed, update
+from ...store.forgetting import among, values
+from ...store.photo_files import remove_pictures
+from ...store.schemas import ENROLMENTS
 from ...store.tables import Location, Store
 from ..enrolment.rows import derived_weights
 from ..scorers import enrolled_name
@@ -37,7 +40,10 @@ def keyed(model: Model) -> Model:
 
 
 def revise(store: Store, name: str, change: Callable[[Model | None], Model | None]) -> Model | None:
-    """Publishes what `change` makes of the model, with weights that are derived from its enrolments."""
+    """Publishes what `change` makes of the model, with weights that are derived from its enrolments.
+
+    Photos that were kept for examples that it loses go with them.
+    """
 
     def derived(before: Model | None) -> Model | None:
         started = time.perf_counter()
@@ -52,7 +58,12 @@ def revise(store: Store, name: str, change: Callable[[Model | None], Model | Non
         tools, pairs = tuple(marked["tool"].unique().sort()), marked.n_unique(["tool", "view_id"])
         return replace(model, tasks=tools, pairs=pairs, seconds=time.perf_counter() - started)
 
-    return update(store, Model, name, derived)
+    earlier = listed(store, Model).get(name)
+    revised = update(store, Model, name, derived)
+    if removed := set(earlier.enrolments if earlier else ()).difference(revised.enrolments if revised else ()):
+        rows = store.scan(ENROLMENTS).filter(among(pl.col("enrolment_id"), removed))
+        remove_pictures(store, values(rows, "image_id"))
+    return revised
 
 
 def without(store: Store, model: Model | None, gone: pl.Expr) -> Model | None:

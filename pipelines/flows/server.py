@@ -17,7 +17,9 @@ HOST = "127.0.0.1"
 DEFAULT_PORT = 4200
 POOL = "affordex"
 PREFECT = (sys.executable, "-m", "prefect", "--no-prompt")
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+# Windows has neither SIGHUP nor process groups.
+HANG_UP = getattr(signal, "SIGHUP", None)
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, *filter(None, [HANG_UP]))
 SECONDS_TO_STOP = 30
 POLL_SECONDS = 0.2
 
@@ -86,7 +88,7 @@ def _running(*command: str, stdout: int | None = None) -> Iterator[subprocess.Po
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(SECONDS_TO_STOP)
         with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+            os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
         process.wait()
 
 
@@ -102,7 +104,7 @@ def main() -> None:
     port = parser.parse_args().port
     for number in STOP_SIGNALS:
         # Under nohup, a closed terminal must not stop it.
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+        if number != HANG_UP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)
     try:
         serve(port)

@@ -13,7 +13,7 @@ from filelock import FileLock
 from ...domain.ids import fingerprint
 from ...domain.times import now
 from ...features.language.llm import Answer, Llm, Question
-from ...features.runtime.cache import cached_folder
+from ...features.runtime.cache import working_folder
 from ...store.schemas import LLM_REPLIES
 from ...store.tables import Store
 
@@ -26,7 +26,7 @@ def answers(store: Store, llm: Llm, questions: Sequence[Question[Answer]]) -> li
     replies = stored_replies(store, ids)
     if set(ids) - set(replies):
         # Another job on this machine may be asking the same, and then its replies serve this one too.
-        with FileLock(cached_folder("locks", lambda _: None) / f"llm-{fingerprint(str(store.root), llm.model)}"):
+        with FileLock(working_folder("locks") / f"llm-{fingerprint(str(store.root), llm.model)}"):
             replies = stored_replies(store, ids)
             _ask(store, llm, {id_: asked for id_, asked in zip(ids, questions, strict=True) if id_ not in replies})
             replies = stored_replies(store, ids)

@@ -4,35 +4,40 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import ExifTags, Image, ImageDraw, ImageFont, ImageOps
 
 from ...domain.errors import AffordexError, UsageError
-from ...domain.places import require_local
 from ...features.images.inputs import input_kind
 from ...features.images.photos import BadPhoto
 from ..retrieval.ranking import Match
+from .files import check_output, writing
 
+MARK = "Affordex picture of matches"
 TILE = 640
 MOST_PHOTOS = 12
 GAP = 8
 BEST, OTHER, PAPER, INK = "#ffd400", "#5ad1ff", "#16181d", "#101010"
 
 
-def check_picture_path(out: Path) -> None:
-    require_local(out)
+def check_picture_path(out: Path, overwrite: bool = False) -> Path:
     if Image.registered_extensions().get(out.suffix.lower()) not in ("PNG", "JPEG", "WEBP"):
         raise UsageError(f"A picture's name ends in .png, .jpg or .webp, and {out} does not.")
+    return check_output(out, None, overwrite, mark=MARK)
 
 
 def save_picture(
-    matches: Sequence[Match], out: Path, captions: Sequence[str] | None = None, depth: bool = False
+    matches: Sequence[Match],
+    out: Path,
+    captions: Sequence[str] | None = None,
+    depth: bool = False,
+    overwrite: bool = False,
 ) -> None:
     """One picture of the best photos, side by side. A box is captioned with its rank and score, unless told."""
-    check_picture_path(out)
-    captions = captions or [f"{rank}: {match.score:.2f}" for rank, match in enumerate(matches, 1)]
-    paths = list(dict.fromkeys(match.path for match in matches))[:MOST_PHOTOS]
     if out.exists() and any(Path(match.path).exists() and out.samefile(match.path) for match in matches):
         raise AffordexError(f"{out} is one of the photos. Choose another name for the picture.")
+    target = check_picture_path(out, overwrite)
+    captions = captions or [f"{rank}: {match.score:.2f}" for rank, match in enumerate(matches, 1)]
+    paths = list(dict.fromkeys(match.path for match in matches))[:MOST_PHOTOS]
     side = TILE * 2 if len(paths) == 1 else TILE
     captioned = list(zip(matches, captions, strict=True))
     tiles = [_tile(path, [pair for pair in captioned if pair[0].path == path], side, depth) for path in paths]
@@ -44,11 +49,10 @@ def save_picture(
         sheet.paste(
             tile, (column * width + (width - GAP - tile.width) // 2, row * height + (height - GAP - tile.height) // 2)
         )
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        sheet.save(out)
-    except OSError as error:
-        raise AffordexError(f"Could not write {out}: {error.strerror}.") from None
+    exif = Image.Exif()
+    exif[ExifTags.Base.Software] = MARK
+    with writing(target) as draft:
+        sheet.save(draft, Image.registered_extensions()[out.suffix.lower()], exif=exif)
 
 
 def _tile(path: str, captioned: Sequence[tuple[Match, str]], side: int, depth: bool) -> Image.Image:

@@ -1,13 +1,14 @@
 """A run's page: its figures, curves and errors, and for a report the photos behind them too."""
 
 import contextlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 import polars as pl
 
 from ...store.tables import Store
 from ..compare import PHOTO, Comparison
+from ..output.folder_names import base_name
 from .cases import CASE, Case, Kind, KindCount, Outcomes
 from .gallery import SMALL, Gallery, NoSuchPhoto, data_url, rows_as
 
@@ -93,7 +94,12 @@ def report(comparison: Comparison, store: Store) -> Report:
     for image_id in {case.photo.image_id for case in cases if case.photo}:
         with contextlib.suppress(NoSuchPhoto):
             pictures[image_id] = data_url(gallery.picture(image_id, SMALL))
-    return Report(review(comparison, outcomes), cases, pictures, len(cases) == len(ranked))
+    return Report(review(comparison, outcomes), list(map(_without_folders, cases)), pictures, len(cases) == len(ranked))
+
+
+def _without_folders(case: Case) -> Case:
+    photo = case.photo and replace(case.photo, file_name=base_name(case.photo.file_name), path=None)
+    return replace(case, file_name=base_name(case.file_name), photo=photo)
 
 
 def _most_telling(outcomes: Outcomes) -> pl.DataFrame:

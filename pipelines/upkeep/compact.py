@@ -6,9 +6,10 @@ from datetime import timedelta
 import polars as pl
 
 from ...domain.errors import UsageError
-from ...domain.times import now
 from ...store import upkeep
+from ...store.faults import needing_room
 from ...store.forgetting import drop_tombstones, finish_forgetting
+from ...store.parts import merges
 from ...store.schemas import TABLES, Table
 from ...store.tables import Location, Store
 from ...store.upkeep import GRACE_HOURS, LONGEST_GRACE_HOURS
@@ -34,9 +35,16 @@ def compact(store: Location = None, *, grace_hours: int = GRACE_HOURS, stages: S
     for table in tables:
         upkeep.free(target, table, grace_hours)
     finish_forgetting(target)
-    drop_tombstones(target, now() - timedelta(hours=grace_hours))
+    with needing_room(lambda: _room_to_merge(target, tables, grace_hours)):
+        drop_tombstones(target, target.now() - timedelta(hours=grace_hours))
+        summary = _merge(target, dict(zip(tables, files, strict=True)), grace_hours, stages)
+    return Compaction(summary, size - int(summary["bytes"].sum()) - int(summary["bytes_waiting"].sum()))
+
+
+def _merge(target: Store, tables: dict[Table, int], grace_hours: int, stages: Stages) -> pl.DataFrame:
+    """`tables` has how many files each had at first."""
     rows = []
-    for done, (table, before) in enumerate(zip(tables, files, strict=True)):
+    for done, (table, before) in enumerate(tables.items()):
         stages.progress("Compacting", done, len(tables))
         if upkeep.merge(target, table, thorough=True):
             upkeep.checkpoint(target, table)
@@ -46,10 +54,14 @@ def compact(store: Location = None, *, grace_hours: int = GRACE_HOURS, stages: S
             (table.name, before, len(sizes), sum(sizes.values()), _on_disk(target, table) - sum(sizes.values()))
         )
     stages.progress("Compacting", len(tables), len(tables))
-    summary = pl.DataFrame(
-        rows, schema=["table", "files_before", "files_after", "bytes", "bytes_waiting"], orient="row"
-    )
-    return Compaction(summary, size - sum(row[3] + row[4] for row in rows))
+    return pl.DataFrame(rows, schema=["table", "files_before", "files_after", "bytes", "bytes_waiting"], orient="row")
+
+
+def _room_to_merge(store: Store, tables: list[Table], grace_hours: int) -> int:
+    """Merged files lie beside the old ones: those of every table, or with no grace period those of one at a time."""
+    sizes = [store.sizes(table) for table in tables]
+    merged = [sum(own[file] for group in merges(own, thorough=True) for file in group) for own in sizes]
+    return sum(merged) if grace_hours else max(merged, default=0)
 
 
 def _on_disk(store: Store, table: Table) -> int:
