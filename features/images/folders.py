@@ -102,7 +102,7 @@ def _on_disk(photos: Path, suffixes: frozenset[str]) -> list[PhotoFile]:
     # Real folders go first, so that a link to one of them does not name its photos.
     while folders or linked:
         folder, prefix = (folders or linked).pop()
-        if prefix and _is_own(folder, cache):
+        if _is_own(folder, cache):
             continue
         for entry in _entries(folder, entered, required=not prefix):
             name = entry.name.lower()

@@ -67,8 +67,15 @@ def _ready(model: Any) -> Any:
 
 def _run(model: Any, processor: Any, exact: bool, **given: Any) -> Any:
     inputs = processor(**given, input_data_format="channels_first", return_tensors="pt").to(model.device)
-    with torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=has_cuda() and not exact):
+    half = has_cuda() and not exact
+    with torch.inference_mode(), torch.autocast("cuda", torch.float16, enabled=half):
         output = model(**inputs)
+    # A box with such a score would be dropped in silence. Minus infinity only masks a word that was not asked.
+    if not ((output.logits < torch.inf).all() and output.pred_boxes.isfinite().all()):
+        cause = (
+            "overflows in half precision. --exact runs it in float32" if half else "gives scores that are no numbers"
+        )
+        raise AffordexError(f"The detector {cause}.")
     # Half precision cannot hold the coordinates of a large photo.
     for key, value in output.items():
         if isinstance(value, torch.Tensor) and value.is_floating_point():

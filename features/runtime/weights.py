@@ -1,5 +1,6 @@
 """Where a model's weights are, and what identifies them."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -8,13 +9,15 @@ from typing import TypeVar
 from ...domain.errors import AffordexError
 from ...domain.ids import file_id, fingerprint
 from .cache import cached_folder
+from .manifests import ALWAYS_HASHED_BYTES
+
+log = logging.getLogger(__name__)
 
 Loaded = TypeVar("Loaded")
 
 # Notes, logs and pictures in a model's folder may change without making it another model.
 MODEL_FILES = (".json", ".safetensors", ".bin", ".pt", ".pth", ".npz", ".model", ".txt", ".xml", ".onnx", ".yaml")
 LOCAL = "local@"
-REHASHED_BYTES = 1 << 20
 
 
 def local_path(source: str) -> Path | None:
@@ -52,6 +55,8 @@ def load_weights(name: str, load: Callable[[str, bool], Loaded]) -> Loaded:
     source = str(copy) if copy and copy.exists() else name
     local = Path(source).is_absolute()
     try:
+        if not local:
+            _drop_damaged_downloads(name)
         try:
             return load(source, True)
         except (OSError, ValueError):
@@ -75,13 +80,23 @@ def cause_of(error: BaseException) -> str:
     return words if len(words) <= 200 else f"{words[:200]}..."
 
 
+def _drop_damaged_downloads(name: str) -> None:
+    """The hub's cache names weights by their SHA-256, and never checks them again. One that is gone is fetched anew."""
+    from huggingface_hub import constants
+
+    for blob in Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "blobs").glob("[0-9a-f]" * 64):
+        if not blob.name.startswith(_digest(blob)):
+            log.warning("A file of the model %s is damaged, so it is downloaded again.", name)
+            blob.unlink(missing_ok=True)
+
+
 def _not_there(source: str) -> AffordexError:
     return AffordexError(f"There is no model at {source}. If it has moved, build again and name its new place.")
 
 
 def _digest(file: Path) -> str:
     facts = file.stat()
-    if facts.st_size <= REHASHED_BYTES:
+    if facts.st_size <= ALWAYS_HASHED_BYTES:
         return file_id(file)
     # A copy can keep the modification time of the file that it replaces, but not the time of change.
     stamp = fingerprint(str(file.resolve()), facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)

@@ -35,9 +35,9 @@ class Claims:
     """The folder's file for each name in the labels that has one."""
 
     def contradicts(self, file: PhotoFile, photo_id: str) -> bool:
-        """The labels would take boxes from the entry, if the file were that entry."""
-        name = self._names.get(file.file_name)
-        return name is not None and not self.attached.boxes(photo_id) <= self._boxes_of(name)
+        """The labels give the file other boxes than the entry has."""
+        name, entry = self._names.get(file.file_name), self.entries.by_id[photo_id]
+        return name is not None and entry.labelled and not self._repeats(name, entry)
 
     def awaited(self, files: Arrivals) -> dict[str, str]:
         """`photo_id`s by path, for new files that labels named before they came."""

@@ -19,20 +19,20 @@ def base_name(path: str) -> str:
 
 def without_folders(features: FeatureSettings) -> FeatureSettings:
     """Models that are files go by their file names. Their ids, which are hashes, still say which they are."""
-    names = _names([features])
-    return _renamed(features, {id: MODEL_FOLDERS.sub(r"\1", name) for id, name in names.items()})
+    return _renamed(features, {id: MODEL_FOLDERS.sub(r"\1", name) for id, name in _paths([features]).items()})
 
 
 def with_folders(features: FeatureSettings, known: Iterable[FeatureSettings]) -> FeatureSettings:
     """Models that are files go by the paths that some `known` settings have for them."""
-    return _renamed(features, {id: name for id, name in _names(known).items() if MODEL_FOLDERS.search(name)})
+    return _renamed(features, _paths(known))
 
 
-def _names(settings: Iterable[FeatureSettings]) -> dict[str, str]:
-    names = {}
+def _paths(settings: Iterable[FeatureSettings]) -> dict[str, str]:
+    """The names that hold paths, by their models' ids."""
+    names = []
     for each in settings:
-        names |= {each.detector_id: each.detector} | {encoder.id: encoder.name for encoder in each.encoders}
-    return {id: name for id, name in names.items() if LOCAL in id}
+        names += [(each.detector_id, each.detector), *((encoder.id, encoder.name) for encoder in each.encoders)]
+    return {id: name for id, name in names if LOCAL in id and MODEL_FOLDERS.search(name)}
 
 
 def _renamed(features: FeatureSettings, names: dict[str, str]) -> FeatureSettings:

@@ -88,7 +88,7 @@ def photos(store: Store, request: Request) -> Choice:
     taught = fetch(connect(store), "upkeep/enrolled_files")
     taught = (taught if everywhere else taught.clear()).with_columns(photo_id=pl.lit(None, pl.String))
     columns = ("photo_id", "image_id", "file_name", "path")
-    known = pl.concat([rows.select(columns), taught.select(columns)])
+    known = pl.concat([rows.filter(pl.col("stage").ne_missing(MERGED)).select(columns), taught.select(columns)])
     named = pl.any_horizontal(_meant_by(name, known) for name in request.names) if request.names else pl.lit(True)
     chosen = rows.filter(named, request.in_time(pl.col("added_at")))
     # An entry that was merged into a photo would keep its features alive.

@@ -77,6 +77,8 @@ def test_a_full_disk_and_a_read_only_one_are_named_and_lose_nothing(world, store
         export AFFORDEX_STORE=disk/store
         cat /dev/zero > disk/filler || true
         if "$1" build "$3" --dataset shed; then exit 1; fi
+        if "$1" forget dataset attic --yes; then exit 1; fi
+        if "$1" compact; then exit 1; fi
         rm disk/filler
         mount -o remount,ro disk
         if "$1" build "$3" --dataset shed; then exit 1; fi
@@ -87,4 +89,5 @@ def test_a_full_disk_and_a_read_only_one_are_named_and_lose_nothing(world, store
     """
     errors = unshared(script, AFFORDEX, store, world / "attic", cwd=tmp_path).stderr
     assert "the disk is full" in errors and "read-only file system" in errors and "Traceback" not in errors
+    assert errors.count("MB of free space") == 2
     assert rows(tmp_path / "after", "select count(*) from photos") == [(10,)]
