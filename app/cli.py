@@ -1,6 +1,7 @@
 """The `affordex` command."""
 
 import importlib
+import io
 import logging
 import os
 import pkgutil
@@ -15,6 +16,7 @@ import typer
 from ..domain.errors import AffordexError, UsageError
 from ..pipelines.damage import reports_damage
 from . import commands
+from .single_options import refuse_repeats
 
 RESUMABLE = ("build", "compact", "demo", "enroll", "evaluate", "forget", "score", "train", "verify")
 SECONDS_TO_STOP = 2
@@ -31,6 +33,7 @@ for module in pkgutil.iter_modules(commands.__path__):
         app.add_typer(command, name=module.name)
     else:
         app.command()(reports_damage(command))
+refuse_repeats(app)
 
 
 def _show_version(asked: bool) -> None:
@@ -67,6 +70,9 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     log.propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        # Into a file or a pipe, Windows would write its local code page, which lacks most scripts.
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="affordex")
     except BaseException as error:

@@ -25,7 +25,7 @@ from ..store.tables import Location, Store
 from .damage import reports_damage
 from .ingest.batches import build_batch, commit_batch, plan_batches
 from .ingest.detections import imported_proposals, require_proposals
-from .ingest.labels import LabelChange, tie_to_photos, write_label_set
+from .ingest.labels import LabelChange, merged_categories, tie_to_photos, write_label_set
 from .ingest.photo_rows import PhotoRows, files_named
 from .ingest.settings import IMPORTED, choose_settings, recipe_of
 from .knowledge.entries import task_entries
@@ -97,7 +97,7 @@ def build(
     taken, imported = stages.call(
         "list photos and labels", _take, entries, folder, labels, input_kind(settings.depth), retry_failed, stages
     )
-    proposals = _imported(target, kept, results, settings, entries, imported) if results else None
+    settings, proposals = _imported(target, kept, results, settings, entries, imported) if results else (settings, None)
     if settings.detector == IMPORTED and not results:
         require_proposals(target, settings.detector_id, entries.by_id.values())
     if _needs_models(target, kept, settings, entries, named=bool(encoders)):
@@ -173,7 +173,8 @@ def _take(
         example = imported.photos["file_name"][0]
         raise AffordexError(f"None of the photos that the labels name, such as {example}, is under {folder}.")
     ids = entries.take_files(list(named.values()), kind, retry_failed, stages)
-    imported = tie_to_photos(imported, entries, {name: ids[file.path] for name, file in named.items()})
+    found = {name: ids[file.path] for name, file in named.items()}
+    imported = tie_to_photos(imported, entries, found if folder else entries.respelled(imported.photos["file_name"]))
     return imported.photos["photo_id"].to_list(), imported
 
 
@@ -190,10 +191,11 @@ def _needs_models(
 
 def _imported(
     store: Store, kept: Dataset | None, file: Path, settings: FeatureSettings, entries: PhotoRows, labels: Labels | None
-) -> pl.DataFrame:
-    classes = listed(store, LabelSet)[kept.label_set].classes if kept and kept.label_set else {}
-    classes = {**classes, **(labels.classes if labels else {})}
-    return imported_proposals(file, settings.detector_id, list(entries.by_id.values()), classes)
+) -> tuple[FeatureSettings, pl.DataFrame]:
+    before = listed(store, LabelSet)[kept.label_set] if kept and kept.label_set else None
+    photos, (categories, classes) = list(entries.by_id.values()), merged_categories(before, labels)
+    detector, proposals = imported_proposals(store, file, settings.detector_id, photos, categories, classes)
+    return replace(settings, detector_id=detector), proposals
 
 
 def _save_dataset(

@@ -14,6 +14,7 @@ from ..store.tables import Location, Store
 from .damage import reading
 
 ROWS_AT_ONCE = 20_000
+CHANGES = ("CREATE", "INSERT", "UPDATE", "DELETE", "MERGE_INTO", "ALTER", "DROP")
 
 
 def sql(query: str, store: Location = None, as_of: Time | None = None) -> Iterator[pl.DataFrame]:
@@ -22,8 +23,7 @@ def sql(query: str, store: Location = None, as_of: Time | None = None) -> Iterat
     try:
         with reading(store):
             connection = connect_as_of(Store.open(store), time) if time else connect(store)
-            if not connection.extract_statements(query):
-                raise UsageError("The query is empty. Try: affordex sql 'show tables'")
+            _require_one_result([statement.type.name for statement in connection.extract_statements(query)])
             reader = connection.sql(query).to_arrow_reader(ROWS_AT_ONCE)
             empty = True
             for batch in reader:
@@ -34,3 +34,16 @@ def sql(query: str, store: Location = None, as_of: Time | None = None) -> Iterat
     # An error in a later piece comes through Arrow, as an OSError.
     except (duckdb.Error, OSError) as error:
         raise AffordexError(message_of(error)) from None
+
+
+def _require_one_result(kinds: list[str]) -> None:
+    """Refuses statements whose rows would not be shown, or whose changes would end unseen with the connection."""
+    if not kinds:
+        raise UsageError("The query is empty. Try: affordex sql 'show tables'")
+    if "SELECT" in kinds[:-1]:
+        raise UsageError("Only the last statement's rows are shown. Run one query at a time.")
+    if kinds[-1] in CHANGES and "ATTACH" not in kinds:
+        raise UsageError(
+            "SQL cannot change the store, and a table or view that it makes ends with the command. "
+            "Query it in the same command, or save rows with: copy (QUERY) to 'rows.parquet'"
+        )

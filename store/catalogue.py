@@ -60,6 +60,8 @@ class LabelSet:
     classes: dict[str, str]
     pairs: int
     labels: int
+    difficult: tuple[int, ...] = ()
+    """The `label_id`s of the crowds that stand for VOC's difficult objects."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def evaluate(
     ] = None,
     predictions: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Import COCO results first, as the first RUN or under the file's name."),
+        Option(metavar="FILE|FOLDER|GLOB", help="Import COCO results first, as the first RUN or under their name."),
     ] = None,
     dataset: Annotated[str, Option(metavar="NAME", help="The dataset that --predictions is about.")] = "default",
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the result, as .png, .svg or .pdf.")] = None,

@@ -1,15 +1,19 @@
 """From what a format's reader found to `Labels`: the defaults and rules that all formats share."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from ...domain.errors import AffordexError
 from ...domain.tasks import task_name
+from .memory import require_memory
+from .neighbours import tell_apart
 from .tables import BOXES, CATEGORIES, PHOTOS, Labels
 
 MAX_SIDE = 2**31 - 1
+BYTES_A_PAIR = 100
 
 
 def tidy_path(name: pl.Expr) -> pl.Expr:
@@ -29,12 +33,15 @@ def assemble(photos: pl.DataFrame, boxes: pl.DataFrame, categories: pl.DataFrame
     """
     categories = _conform(categories, CATEGORIES).unique("task", keep="first", maintain_order=True)
     if "tasks" not in photos.columns:
+        pairs = f"Judging {len(photos):,} photos on {len(categories):,} tasks each"
+        require_memory(len(photos) * len(categories) * BYTES_A_PAIR, pairs)
         photos = photos.with_columns(tasks=pl.lit(categories["task"].to_list(), PHOTOS["tasks"]))
     photos = _conform(photos, PHOTOS)
     x, y, w, h = (pl.col(name) for name in "xywh")
     outside = (x + w <= 0) | (y + h <= 0) | ((x >= pl.col("width")) | (y >= pl.col("height"))).fill_null(False)
+    difficult = {"difficult": pl.Boolean()} if "difficult" in boxes.columns and boxes["difficult"].any() else {}
     kept = (
-        _conform(boxes, BOXES)
+        _conform(boxes, pl.Schema({**BOXES, **difficult}))
         .join(photos.select("file_name", "width", "height"), on="file_name", how="left", maintain_order="left")
         .filter(w > 0, h > 0, ~outside)
         .drop("width", "height")
@@ -53,6 +60,16 @@ def _conform(rows: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     return rows.with_columns(absent).select(schema.names()).cast(schema)
 
 
+def merge_files(parts: Mapping[Path, Labels]) -> Labels:
+    """As `merge`, where each file names its photos from its own folder, so that one name may be two photos."""
+    renamed = dict(parts)
+    entries = ((path, name) for path, part in parts.items() for name in part.photos["file_name"])
+    for path, names in tell_apart(entries if len(parts) > 1 else ()).items():
+        part, name = parts[path], pl.col("file_name").replace(names)
+        renamed[path] = replace(part, photos=part.photos.with_columns(name), boxes=part.boxes.with_columns(name))
+    return merge(renamed)
+
+
 def merge(parts: Mapping[Path, Labels]) -> Labels:
     """The labels of several files. They may share photos, but no pair, whose boxes would count twice."""
     if len(parts) == 1:
@@ -69,7 +86,7 @@ def merge(parts: Mapping[Path, Labels]) -> Labels:
             meanings.setdefault(category, set()).add(name)
     return Labels(
         photos,
-        pl.concat(part.boxes for part in parts.values()),
+        pl.concat((part.boxes for part in parts.values()), how="diagonal"),
         categories.unique("task", keep="first", maintain_order=True),
         # An id that the files use for different classes says nothing about a detection.
         {category: names.pop() for category, names in meanings.items() if len(names) == 1},

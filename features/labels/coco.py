@@ -3,14 +3,14 @@
 import mmap
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
-from .assembly import assemble, merge
+from .assembly import assemble, merge_files
 from .coco_files import ANNOTATION, CocoFile, read_coco_file
-from .neighbours import tell_apart
+from .fractions import in_pixels
+from .lvis import LISTS, federated
 from .places import accessing, error_at, refuse, task_at
 from .tables import Labels
 
@@ -27,16 +27,10 @@ def recognises(path: Path) -> bool:
 
 
 def read(paths: Sequence[Path], photos: Path | None) -> Labels:
-    parts = {path: from_file(read_coco_file(path)) for path in paths}
-    if len({path.parent for path in paths}) > 1:
-        renamed = tell_apart((path, name) for path, part in parts.items() for name in part.photos["file_name"])
-        for path, names in renamed.items():
-            part, name = parts[path], pl.col("file_name").replace(names)
-            parts[path] = replace(part, photos=part.photos.with_columns(name), boxes=part.boxes.with_columns(name))
-    return merge(parts)
+    return merge_files({path: from_file(read_coco_file(path), photos) for path in paths})
 
 
-def from_file(file: CocoFile) -> Labels:
+def from_file(file: CocoFile, photos: Path | None) -> Labels:
     if file.holds_preferences:
         cause = "these are COCO-Tasks labels, whose task is in the file's name. Keep a name like task_1_test.json."
         raise error_at(file.path, "categories", cause)
@@ -45,8 +39,15 @@ def from_file(file: CocoFile) -> Labels:
     category = pl.col("category_id")
     boxes = file.boxes.with_columns(task=category.replace_strict(classes, default=None, return_dtype=pl.String))
     refuse(boxes, pl.col("task").is_null(), file.path, ANNOTATION, "no entry of categories has the id {category_id}.")
-    # Roboflow lists a parent category, often named as its only child. The id that boxes use must stand for the task.
     used = pl.col("source_id").is_in(boxes["category_id"].unique().implode())
     categories = file.categories.with_columns(task=pl.Series(tasks, dtype=pl.String), used=used)
+    # Roboflow lists the project as the parent of its classes. It is no class itself.
+    parent = (pl.col("supercategory") == "none") & pl.col("name").is_in(pl.col("supercategory").implode())
+    categories = categories.filter(pl.col("used") | ~parent)
+    classes = dict(categories.select("source_id", "task").iter_rows())
+    # Of namesakes, the id that boxes use stands for the task.
     categories = categories.filter(pl.col("used") | ~pl.col("used").any().over("task"))
-    return assemble(file.photos, boxes, categories, classes)
+    judged, boxes = file.photos, in_pixels(boxes, file.photos, file.path, photos)
+    if LISTS[0] in judged.columns:
+        judged, boxes = federated(judged, boxes, classes, file.path)
+    return assemble(judged, boxes, categories, classes)

@@ -14,3 +14,5 @@ _NAMES = (
 COCO_CLASSES: dict[int, str] = dict(
     zip((number for number in range(1, 91) if number not in _UNUSED_IDS), _NAMES.split(", "), strict=True)
 )
+COCO_IDS: dict[str, str] = {str(number): name for number, name in COCO_CLASSES.items()}
+"""The same, by ids as text."""

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 import polars as pl
 
 from ...domain.boxes import COORDINATES
 from .assembly import MAX_SIDE, tidy_path
-from .json_files import Box, Id, box_columns, id_column, read_json
+from .file_names import plain_name
+from .geometry import bounds, rotated
+from .json_files import Box, Id, box_columns, id_column, id_text, read_json
+from .lvis import LISTS
 from .places import refuse
 
 ANNOTATION = "annotations[{index}]"
@@ -16,9 +20,21 @@ ANNOTATION = "annotations[{index}]"
 
 class _Image(msgspec.Struct, gc=False):
     id: Id
-    file_name: str
+    file_name: str | None = None
+    coco_url: str | None = None
     width: float | None = None
     height: float | None = None
+    neg_category_ids: list[Id] | None = None
+    not_exhaustive_category_ids: list[Id] | None = None
+
+    @property
+    def name(self) -> str:
+        """LVIS has only COCO's address, which ends in the photo's folder and name."""
+        return self.file_name or "/".join(plain_name(self.coco_url or "").split("/")[-2:])
+
+
+class _Attributes(msgspec.Struct, gc=False):
+    rotation: float | None = None
 
 
 class _Annotation(msgspec.Struct, gc=False):
@@ -29,11 +45,20 @@ class _Annotation(msgspec.Struct, gc=False):
     area: float | None = None
     iscrowd: bool | float | None = None
     coco_class: Id | None = msgspec.field(default=None, name="COCO_category_id")
+    attributes: _Attributes | list[msgspec.Raw] | str | None = None
+    bbox_mode: Literal[0, 1] | None = None
+
+    @property
+    def box(self) -> Box:
+        """detectron2's mode 0 gives corners, and CVAT gives a turned box as it was before the turn."""
+        box = bounds([self.bbox[:2], self.bbox[2:]]) if self.bbox_mode == 0 else self.bbox
+        return rotated(box, self.attributes.rotation or 0) if isinstance(self.attributes, _Attributes) else box
 
 
 class _Category(msgspec.Struct, gc=False):
     id: Id
     name: str | int
+    supercategory: Id | list[msgspec.Raw] | None = None
 
 
 class _Document(msgspec.Struct):
@@ -46,11 +71,11 @@ class _Document(msgspec.Struct):
 class CocoFile:
     path: Path
     photos: pl.DataFrame
-    """file_name, source_id, width, height."""
+    """file_name, source_id, width, height, and in an LVIS file its lists of category ids."""
     boxes: pl.DataFrame
     """One row an annotation: file_name, source_id, category_id, coco_class, x, y, w, h, area, iscrowd."""
     categories: pl.DataFrame
-    """source_id, name."""
+    """source_id, name, supercategory."""
 
     @property
     def holds_preferences(self) -> bool:
@@ -66,6 +91,7 @@ def read_coco_file(path: Path) -> CocoFile:
         {
             "source_id": id_column(category.id for category in document.categories),
             "name": pl.Series([str(category.name) for category in document.categories], dtype=pl.String),
+            "supercategory": pl.Series([str(each.supercategory) for each in document.categories], dtype=pl.String),
         }
     )
     reused = pl.col("name") != pl.col("name").first().over("source_id")
@@ -76,15 +102,18 @@ def read_coco_file(path: Path) -> CocoFile:
 def _photos(images: list[_Image], path: Path) -> pl.DataFrame:
     photos = pl.DataFrame(
         {
-            "file_name": pl.Series([image.file_name for image in images], dtype=pl.String),
+            "file_name": pl.Series([image.name for image in images], dtype=pl.String),
             "source_id": id_column(image.id for image in images),
             "width": pl.Series([image.width for image in images], dtype=pl.Float64),
             "height": pl.Series([image.height for image in images], dtype=pl.Float64),
         }
     ).with_columns(tidy_path(pl.col("file_name")))
+    if any(image.neg_category_ids is not None for image in images):
+        lists = {key: [list(map(id_text, getattr(image, key) or ())) for image in images] for key in LISTS}
+        photos = photos.hstack(pl.DataFrame(lists, dict.fromkeys(LISTS, pl.List(pl.String))))
     name, id_, size = pl.col("file_name"), pl.col("source_id"), pl.col("width", "height")
     for wrong, cause in [
-        (name == "", "file_name is empty."),
+        (name == "", "file_name is missing or empty."),
         (name != name.first().over(id_), "an earlier image has the id {source_id} too."),
         (id_ != id_.first().over(name), "{file_name!r} is listed earlier under another id."),
         (pl.any_horizontal(~size.is_between(-1, MAX_SIDE)), "{width} x {height} is not the size of a photo."),
@@ -101,7 +130,7 @@ def _boxes(annotations: list[_Annotation], photos: pl.DataFrame, path: Path) -> 
             "image_id": id_column([row.image_id for row in annotations]),
             "category_id": id_column([row.category_id for row in annotations]),
             "coco_class": id_column([row.coco_class for row in annotations]),
-            **box_columns([row.bbox for row in annotations]),
+            **box_columns([row.box for row in annotations]),
             "area": pl.Series([row.area for row in annotations], dtype=pl.Float64),
             "iscrowd": pl.Series([bool(row.iscrowd) for row in annotations], dtype=pl.Boolean),
         }

@@ -33,10 +33,11 @@ def write_annotations(labels: Labels, out: Path) -> None:
 
 
 def write_results(labels: Labels, out: Path) -> None:
-    """Boxes without scores are certain."""
+    """Boxes without scores are certain. The names make the file readable where the ids were made up."""
     *_, boxes = _with_ids(labels)
     score = pl.col("score") if "score" in boxes.columns else pl.lit(1.0)
-    out.write_bytes(_json(boxes.select("image_id", "category_id", "bbox", score=score, category_name="name")))
+    rows = boxes.select("image_id", "category_id", "bbox", score=score, category_name="name", file_name="file_name")
+    out.write_bytes(_json(rows))
 
 
 def numbered(labels: Labels) -> Labels:

@@ -19,17 +19,18 @@ _FORMULA = r"'*[=+\-@\t\r]"
 
 
 def read_csv(
-    path: Path, required: Sequence[str], optional: Sequence[str] = (), aliases: Mapping[str, str] | None = None
+    path: Path, *layouts: Sequence[str], optional: Sequence[str] = (), aliases: Mapping[str, str] | None = None
 ) -> pl.DataFrame:
     """The named columns as text, null where empty or absent, and each row's `line`. Empty rows are left out.
 
-    The header is the first row that names the required columns, which also tells the delimiter.
+    The header is the first row that names all the columns of a layout, which also tells the delimiter. The columns of
+    the first such layout are returned, with the optional ones.
     """
     text = read_text(path)
     if not text or text.isspace():
         raise AffordexError(f"{path} is empty.")
-    delimiter, header_line, header = _find_header(text, required, aliases or {}, path)
-    wanted = [name for name in (*required, *optional) if name in header]
+    delimiter, header_line, header, required = _find_header(text, layouts, aliases or {}, path)
+    wanted = [name for name in dict.fromkeys((*required, *optional)) if name in header]
     for name in wanted:
         if header.count(name) > 1:
             raise error_at(path, f"line {header_line}", f"two columns are named {name!r}. Rename one.")
@@ -79,19 +80,22 @@ def _rows(text: str, delimiter: str, path: Path, strict: bool = True) -> Iterato
 
 
 def _find_header(
-    text: str, required: Sequence[str], aliases: Mapping[str, str], path: Path
-) -> tuple[str, int, list[str]]:
-    def column_name(cell: str) -> str:
-        name = re.sub(r"[\s_-]+", "_", cell.strip().lower())
-        return aliases.get(name, name)
+    text: str, layouts: Sequence[Sequence[str]], aliases: Mapping[str, str], path: Path
+) -> tuple[str, int, list[str], Sequence[str]]:
+    def column_names(row: list[str]) -> list[str]:
+        names = [re.sub(r"[\s_-]+", "_", cell.strip().lower()) for cell in row]
+        return [name if aliases.get(name) in names else aliases.get(name, name) for name in names]
 
     candidates = [
-        (delimiter, line, [column_name(cell) for cell in row])
+        (delimiter, line, column_names(row), layout)
         for delimiter in _DELIMITERS
         for line, row in islice(_rows(text[:100_000], delimiter, path, strict=False), _HEADER_WITHIN)
+        for layout in layouts
     ]
-    delimiter, line, header = max(candidates, key=lambda row: (len(set(required) & set(row[2])), any(row[2]), -row[1]))
+    delimiter, line, header, required = max(
+        candidates, key=lambda row: (len(set(row[3]) & set(row[2])), any(row[2]), -row[1])
+    )
     if missing := [name for name in required if name not in header]:
         cause = f"no column is named {' or '.join(map(repr, missing))}. The header must name {', '.join(required)}."
         raise error_at(path, f"line {line}", cause)
-    return delimiter, line, header
+    return delimiter, line, header, required

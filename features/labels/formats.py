@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...domain.errors import AffordexError
-from . import coco, coco_tasks, plain_csv, voc, yolo
+from . import azure_ml, coco, coco_tasks, create_ml, cvat, label_studio, labelme, plain_csv, voc, yolo
 from .sources import files_under
 from .tables import Labels
+from .yolo_settings import NEEDS_NAMES
 
 
 @dataclass(frozen=True)
@@ -18,14 +19,21 @@ class Format:
     """Whether a file with one of the suffixes is meant as such labels, damaged or not."""
     read: Callable[[Sequence[Path], Path | None], Labels]
     """Takes the label files and the folder of photos, if there is one."""
-    describes_folder: bool = False
-    """Whether such a file speaks for its whole folder, whatever else lies beside it."""
+    describes_folder: Callable[[Path], bool] = lambda path: False
+    """Whether a file speaks for its whole folder, whatever else lies beside it."""
 
 
 FORMATS = (
     Format("COCO-Tasks", (".json",), coco_tasks.recognises, coco_tasks.read),
+    Format("LabelMe", (".json",), labelme.recognises, labelme.read),
+    Format("Label Studio", (".json",), label_studio.recognises, label_studio.read),
+    Format("Create ML", (".json",), create_ml.recognises, create_ml.read),
     Format("COCO", (".json",), coco.recognises, coco.read),
-    Format("YOLO", (".yaml", ".yml"), yolo.recognises, yolo.read, describes_folder=True),
+    Format("Azure ML", (".jsonl",), azure_ml.recognises, azure_ml.read),
+    Format(
+        "YOLO", (".yaml", ".yml", ".data", ".names", ".labels", ".txt"), yolo.recognises, yolo.read, yolo.names_splits
+    ),
+    Format("CVAT", (".xml",), cvat.recognises, cvat.read),
     Format("Pascal VOC", (".xml",), voc.recognises, voc.read),
     Format("CSV", (".csv", ".tsv"), plain_csv.recognises, plain_csv.read),
 )
@@ -44,11 +52,11 @@ def recognise(paths: Sequence[Path]) -> tuple[Format, list[Path]]:
         if paths[0].is_file() and (candidates := _candidates(paths[0])):
             return candidates[-1], [paths[0]]
         known = ", ".join(f"{format_.name} ({format_.suffixes[0]})" for format_ in FORMATS)
-        raise AffordexError(f"Found no labels in {paths[0]}. The formats are {known}. For YOLO, name its data.yaml.")
-    first = min(found, key=lambda file: (len(file.parts), not found[file].describes_folder))
-    named = set(paths)
+        raise AffordexError(f"Found no labels in {paths[0]}. The formats are {known}. {NEEDS_NAMES}")
+    first = min(found, key=lambda file: (len(file.parts), not found[file].describes_folder(file)))
+    named, alone = set(paths), found[first].describes_folder(first)
     for file, format_ in found.items():
-        rival = len(file.parts) == len(first.parts) and not found[first].describes_folder
+        rival = len(file.parts) == len(first.parts) and not alone
         if format_ != found[first] and (rival or file in named):
             raise AffordexError(
                 f"{first} holds {found[first].name} labels and {file} holds {format_.name} labels. "

@@ -1,4 +1,4 @@
-"""Typed decoding of COCO's JSON files into columns. Keys that no type names, such as polygons, cost no memory."""
+"""Typed decoding of JSON files into columns. Keys that no type names, such as polygons, cost no memory."""
 
 import codecs
 import re
@@ -13,19 +13,19 @@ import polars as pl
 
 from ...domain.boxes import COORDINATES
 from ...domain.errors import AffordexError
-from .places import accessing, error_at
+from .places import accessing, error_at, read_bytes
 
 Id = int | float | str
 Box = tuple[float, float, float, float]
 Shape = TypeVar("Shape")
 
 
-def read_json(path: Path, shape: type[Shape], expected: str) -> Shape:
+def read_json(path: Path, shape: type[Shape], expected: str, expansion: int = 3) -> Shape:
     """The file as `shape`. `expected` is a sentence that says what such a file holds."""
-    with accessing(path):
-        content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    content = read_bytes(path, expansion).removeprefix(codecs.BOM_UTF8)
     try:
-        return msgspec.json.decode(content, type=shape, strict=False)
+        with accessing(path):
+            return msgspec.json.decode(content, type=shape, strict=False)
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at ")
         if not place:
@@ -50,12 +50,13 @@ def _malformed(path: Path, content: bytes, error: Exception) -> AffordexError:
     return error_at(path, f"line {line}, column {column}", f"{cause}, near {near!r}.")
 
 
+def id_text(id_: Id) -> str:
+    """7, 7.0 and "7" are one id, since tools that pass through floats or strings mean the same."""
+    return str(int(id_) if type(id_) is float and id_.is_integer() else id_)
+
+
 def id_column(ids: Iterable[Id | None]) -> pl.Series:
-    """Ids as text. 7, 7.0 and "7" are one id, since tools that pass through floats or strings mean the same."""
-    return pl.Series(
-        [None if id_ is None else str(int(id_) if type(id_) is float and id_.is_integer() else id_) for id_ in ids],
-        dtype=pl.String,
-    )
+    return pl.Series([None if id_ is None else id_text(id_) for id_ in ids], dtype=pl.String)
 
 
 def box_columns(boxes: Sequence[Box]) -> dict[str, np.ndarray]:

@@ -2,15 +2,45 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+
+from ..images.folders import SUFFIXES
+from .file_names import plain_name
 
 _PLACES = (".", "images", "../JPEGImages", "../images")
 
 
 def photo_near(label_file: Path, names: Iterable[str]) -> Path | None:
     """The first of the names that is a file in one of the usual places."""
-    paths = (os.path.normpath(label_file.absolute().parent / place / name) for name in names for place in _PLACES)
+    # COCO and CVAT name a subset's file `instances_SUBSET.json`, and its folder `SUBSET`.
+    subset = label_file.stem.partition("_")[2]
+    places = (*_PLACES, f"../images/{subset}", f"../{subset}") if subset else _PLACES
+    paths = (os.path.normpath(label_file.absolute().parent / place / name) for name in names for place in places)
     return next((Path(path) for path in paths if os.path.isfile(path)), None)  # noqa: PTH113 (never raises)
+
+
+def find_photo(name: str, label_file: Path, photos: Path | None) -> Path | None:
+    """The photo with the longest end of the name: in `photos`, else near the label file."""
+    parts = name.strip("/").split("/")
+    ends = ["/".join(parts[start:]) for start in range(len(parts))]
+    given = (photos / end for end in ends) if photos else ()
+    return next(filter(os.path.isfile, given), None) or photo_near(label_file, ends)
+
+
+def photo_name(written: str, label_file: Path) -> str:
+    """The photo of a label file that is about one photo, and has `written` as its name.
+
+    That goes stale when files are renamed, so a photo that is named as the label file comes first.
+    """
+    photo = PurePosixPath(plain_name(written))
+    suffixed = photo.suffix.lower() in SUFFIXES
+    if suffixed and photo.stem == label_file.stem:
+        mirrored = photo.parent.parts == label_file.parent.parts[-len(photo.parent.parts) :]
+        return str(photo) if mirrored and not photo.is_absolute() else photo.name
+    suffixes = [photo.suffix] if suffixed else [".jpg", ".JPG", ".JPEG", *sorted(SUFFIXES)]
+    if found := photo_near(label_file, [label_file.stem + suffix for suffix in suffixes]):
+        return found.name
+    return photo.name if suffixed else f"{photo.name or label_file.stem}.jpg"
 
 
 def tell_apart(entries: Iterable[tuple[Path, str]]) -> dict[Path, dict[str, str]]:

@@ -9,6 +9,7 @@ import polars as pl
 from ...domain.errors import AffordexError, UsageError
 from ...domain.places import require_local
 from ...domain.tasks import task_name
+from .memory import require_memory
 
 
 def error_at(path: Path, place: str, cause: str) -> AffordexError:
@@ -39,6 +40,8 @@ def accessing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise AffordexError(f"{error.filename or path}: {error.strerror or error}.") from None
+    except MemoryError:
+        raise AffordexError(f"{path} does not fit in this process's memory limit. Split it.") from None
 
 
 def opening(path: Path) -> bytes:
@@ -47,11 +50,17 @@ def opening(path: Path) -> bytes:
         return file.read(65536).replace(b"\0", b"")
 
 
+def read_bytes(path: Path, expansion: int) -> bytes:
+    """A whole file. Its reader needs about `expansion` bytes of memory for each of its own."""
+    with accessing(path):
+        require_memory(path.stat().st_size * expansion, f"Reading {path}")
+        return path.read_bytes()
+
+
 def read_text(path: Path) -> str:
     """A UTF-8 file, with or without a byte order mark."""
     try:
-        with accessing(path):
-            return path.read_bytes().decode("utf-8-sig")
+        return read_bytes(path, expansion=12).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise error_at(path, f"line {line}", "this is not UTF-8 text. Save the file as UTF-8.") from None

@@ -39,7 +39,7 @@ class Labels:
     photos: pl.DataFrame
     """One row a `file_name` (with forward slashes), with its declared size, if any, and the tasks judged on it."""
     boxes: pl.DataFrame
-    """In file order, with the coordinates as written."""
+    """In file order, in pixels. If some are VOC's difficult objects, a column `difficult` marks those crowds."""
     categories: pl.DataFrame
     """One row a task, with its name as the user wrote it. A COCO-Tasks task has its number as `source_id`."""
     classes: Mapping[str, str]

@@ -1,112 +1,70 @@
 """Pascal VOC: one XML file a photo. Each object name is a task, and every photo is judged on all of them."""
 
 import math
-import re
 from collections.abc import Sequence
-from pathlib import Path, PureWindowsPath
-from xml.etree import ElementTree
+from pathlib import Path
 
-import polars as pl
-
-from ...domain.errors import AffordexError
-from ..images.folders import SUFFIXES
-from .assembly import MAX_SIDE, assemble, named_categories
-from .neighbours import photo_near, tell_apart
-from .places import accessing, error_at, opening, task_at
-from .tables import BOXES, Labels
+from .drawings import Drawing, Shape, from_drawings
+from .geometry import bounds, centred, rotated
+from .json_files import Box
+from .neighbours import photo_name
+from .places import error_at, opening, task_at
+from .tables import Labels
+from .xml_files import Element, has_tag, number_at, read_xml, text_of
 
 _FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True, "true": True}
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
 def recognises(path: Path) -> bool:
-    start = opening(path)
-    return not start or re.search(rb"<annotation[\s>/]", start) is not None
+    return not opening(path) or has_tag(path, "annotation")
 
 
 def read(paths: Sequence[Path], photos: Path | None) -> Labels:
-    names, sizes, rows = [], [], []
-    tasks: dict[str, str] = {}
-    for entry, path in enumerate(paths):
-        root = _parse(path)
-        names.append(_photo_name(root, path))
-        sizes.append((_side(root, "width", path), _side(root, "height", path)))
-        for number, thing in enumerate(root.iterfind("{*}object"), 1):
-            place, name = f"object {number}", _text(thing, "name")
-            if name not in tasks:
-                tasks[name] = task_at(name, path, f"{place}, <name>")
-            rows.append((entry, tasks[name], *_box(thing, path, place), _is_difficult(thing, path, place)))
-    judged = pl.DataFrame(sizes, {"width": pl.Int32, "height": pl.Int32}, orient="row")
-    judged = judged.with_columns(file_name=pl.Series(_distinct(names, paths)))
-    columns = {name: BOXES[name] for name in ("task", "x", "y", "w", "h", "iscrowd")}
-    boxes = pl.DataFrame(rows, {"entry": pl.Int64, **columns}, orient="row")
-    boxes = boxes.with_columns(judged["file_name"].gather(boxes["entry"]))
-    return assemble(judged, boxes, named_categories(tasks).sort("task", maintain_order=True), {})
+    return from_drawings([_drawing(path) for path in paths], photos)
 
 
-def _parse(path: Path) -> ElementTree.Element:
-    try:
-        with accessing(path):
-            root = ElementTree.fromstring(path.read_bytes().lstrip())
-    except (ElementTree.ParseError, ValueError, LookupError) as error:
-        raise AffordexError(f"{path} is not well-formed XML: {error}.") from None
-    if (tag := root.tag.rpartition("}")[2]) != "annotation":
-        raise error_at(path, "top level", f"a Pascal VOC file starts with <annotation>, and this one with <{tag}>.")
-    return root
+def _drawing(path: Path) -> Drawing:
+    root = read_xml(path, "annotation", "Pascal VOC")
+    if root.find("{*}imagesize") is not None:
+        raise error_at(path, "<imagesize>", "this is LabelMe's XML, not Pascal VOC. Export as COCO or Pascal VOC.")
+    shapes, offsets = [], _offsets(root)
+    for number, thing in enumerate(root.iterfind("{*}object"), 1):
+        place, name = f"object {number}", text_of(thing, "name")
+        task_at(name, path, f"{place}, <name>")
+        shapes.append(Shape(name, _box(thing, offsets, path, place), place, difficult=_difficult(thing, path, place)))
+    width, height = (number_at(text_of(root, "size", side) or "0", path, f"<{side}>") for side in ("width", "height"))
+    return Drawing(path, photo_name(text_of(root, "filename"), path), shapes, width, height)
 
 
-def _text(parent: ElementTree.Element, *tags: str) -> str:
-    return (parent.findtext("/".join(f"{{*}}{tag}" for tag in tags)) or "").strip()
+def _offsets(root: Element) -> tuple[int, int]:
+    """What the file's writer added to a box's near and far edges. In VOC itself, both corners are pixels from 1."""
+    from_cvat = text_of(root, "source", "annotation") == text_of(root, "source", "image") == "Unknown"
+    if from_cvat or text_of(root, "owner", "name") == "Label Studio":
+        return 0, 0
+    # supervision signs as Roboflow too, but with the folder VOC, and counts as VOC does.
+    from_roboflow = text_of(root, "source", "database").startswith("roboflow") and text_of(root, "folder") != "VOC"
+    return (1, 1) if from_roboflow else (1, 0)
 
 
-def _photo_name(root: ElementTree.Element, path: Path) -> str:
-    """<filename> goes stale when files are renamed, so a photo that is named as the XML file comes first."""
-    written = PureWindowsPath(_text(root, "filename"))
-    suffixed = written.suffix.lower() in SUFFIXES
-    if suffixed and written.stem == path.stem:
-        return written.name
-    suffixes = [written.suffix] if suffixed else [".jpg", ".JPG", ".JPEG", *sorted(SUFFIXES)]
-    if photo := photo_near(path, [path.stem + suffix for suffix in suffixes]):
-        return photo.name
-    return written.name if suffixed else f"{written.name or path.stem}.jpg"
+def _box(thing: Element, offsets: tuple[int, int], path: Path, place: str) -> Box:
+    def numbers(parent: str, *tags: str) -> list[float]:
+        return [number_at(text_of(thing, parent, tag), path, f"{place}, <{tag}>") for tag in tags]
+
+    if thing.find("{*}robndbox") is not None:
+        *box, radians = numbers("robndbox", "cx", "cy", "w", "h", "angle")
+        return rotated(centred(*box), math.degrees(radians))
+    corners = numbers("bndbox", *_CORNERS)
+    x, y, w, h = bounds([corners[:2], corners[2:]])
+    are_fractions = max(corners) <= 1 and not all(corner.is_integer() for corner in corners)
+    near, far = (0, 0) if are_fractions else offsets
+    attributes = {text_of(each, "name"): text_of(each, "value") for each in thing.iterfind("{*}attributes/*")}
+    degrees = number_at(attributes.get("rotation") or "0", path, f"{place}, rotation")
+    return rotated((x - near, y - near, w + near - far, h + near - far), degrees)
 
 
-def _distinct(names: list[str], paths: Sequence[Path]) -> list[str]:
-    renamed = tell_apart(zip(paths, names, strict=True))
-    owners: dict[str, Path] = {}
-    for path, written in zip(paths, names, strict=True):
-        name = renamed.get(path, {}).get(written, written)
-        if owners.setdefault(name, path) != path:
-            raise error_at(path, "<filename>", f"{owners[name]} labels {name!r} too. Keep one file a photo.")
-    return list(owners)
-
-
-def _number(text: str, path: Path, place: str) -> float:
-    try:
-        if math.isfinite(number := float(text)):
-            return number
-    except ValueError:
-        pass
-    raise error_at(path, place, f"{text!r} is not a finite number." if text else "the number is missing.")
-
-
-def _side(root: ElementTree.Element, side: str, path: Path) -> int | None:
-    pixels = _number(_text(root, "size", side) or "0", path, f"<{side}>")
-    # Tools that never opened the photo write 0.
-    return int(pixels) if 1 <= pixels <= MAX_SIDE else None
-
-
-def _box(thing: ElementTree.Element, path: Path, place: str) -> tuple[float, float, float, float]:
-    """Corners count pixels from 1, and both belong to the box."""
-    left, top, right, bottom = (
-        _number(_text(thing, "bndbox", corner), path, f"{place}, <{corner}>")
-        for corner in ("xmin", "ymin", "xmax", "ymax")
-    )
-    return left - 1, top - 1, right - left + 1, bottom - top + 1
-
-
-def _is_difficult(thing: ElementTree.Element, path: Path, place: str) -> bool:
-    """VOC counts neither a miss nor a hit on a difficult object, which is what `iscrowd` means to AP."""
-    text = _text(thing, "difficult").lower()
+def _difficult(thing: Element, path: Path, place: str) -> bool:
+    text = text_of(thing, "difficult").lower()
     if text not in _FLAGS:
         raise error_at(path, f"{place}, <difficult>", f"{text!r} is neither 0 nor 1.")
     return _FLAGS[text]

@@ -10,46 +10,74 @@ import polars as pl
 
 from ...domain.errors import AffordexError
 from .assembly import assemble, merge
+from .geometry import bounds, centred
 from .photo_sizes import upright_size
 from .places import error_at, opening, read_text, task_at
+from .sources import files_under
 from .tables import BOXES, CATEGORIES, PHOTOS, Labels
 from .yolo_datasets import Dataset, read_dataset
+from .yolo_files import holds_rows
+from .yolo_settings import YAML, is_name_list
 
 Row = tuple[int, float, float, float, float]
 """The class, and x, y, w, h as fractions of the photo."""
 
 
 def recognises(path: Path) -> bool:
-    start = opening(path)
-    return all(re.search(rb"\b(%b)[\"']?\s*:" % keys, start) for keys in (b"names|nc", b"train|val|test"))
+    """A file with only names counts where label files lie by it, since tools leave one beside other formats too."""
+    if names_splits(path):
+        return True
+    has_names = _has_key(path, b"names") if path.suffix.lower() in YAML else is_name_list(path)
+    return has_names and any(holds_rows(file) for file in files_under(path.parent) if file.suffix == ".txt")
+
+
+def names_splits(path: Path) -> bool:
+    """Whether it is a data.yaml or a Darknet .data file that says where the photos are."""
+    keyed = path.suffix.lower() in (*YAML, ".data")
+    return keyed and _has_key(path, b"names|nc") and _has_key(path, b"train|val|valid|validation|test")
+
+
+def _has_key(path: Path, keys: bytes) -> bool:
+    return re.search(rb"\b(%b)[\"']?\s*[:=]" % keys, opening(path), re.IGNORECASE) is not None
 
 
 def read(paths: Sequence[Path], photos: Path | None) -> Labels:
-    return merge({path: _read_dataset(path, photos) for path in paths})
+    """A file that names splits speaks for all below it. One with only names does so down to the next such file."""
+    settings = [path for path in paths if names_splits(path)]
+    lists = {path.parent: path for path in paths if not any(path.is_relative_to(own.parent) for own in settings)}
+    datasets = {path: read_dataset(path, photos) for path in settings}
+    for folder, path in lists.items():
+        below = [other for other in lists if other != folder and other.is_relative_to(folder)]
+        datasets[path] = read_dataset(path, photos, below)
+    if len(lists) > 1:
+        root = Path(os.path.commonpath([dataset.root for dataset in datasets.values()]))
+        datasets = {path: replace(dataset, root=root) for path, dataset in datasets.items()}
+    return merge({path: _labels(dataset, path, photos) for path, dataset in datasets.items()})
 
 
-def _read_dataset(path: Path, photos: Path | None) -> Labels:
-    dataset = read_dataset(path, photos)
+def _labels(dataset: Dataset, path: Path, photos: Path | None) -> Labels:
     tasks = {index: task_at(name, path, f"names[{index}]") for index, name in dataset.names.items()}
-    sizes, rows = [], []
+    entries, rows, unjudged = [], [], []
     for photo, label in dataset.photos.items():
         name, found = _file_name(photo, dataset.root, photos), _rows(label, dataset)
-        if (size := upright_size(photo)) is None:
-            sizes.append((name, None, None))
+        size = upright_size(photo)
+        entries.append((name, *(size or (None, None))))
+        # A photo of unknown size has lost its boxes, and must not pass for one in which nothing suits.
+        if size is None or photo in dataset.unlabelled:
+            unjudged.append(name)
             continue
         width, height = size
-        sizes.append((name, width, height))
         rows += [(name, tasks[index], x * width, y * height, w * width, h * height) for index, x, y, w, h in found]
-    judged = pl.DataFrame(sizes, {name: PHOTOS[name] for name in ("file_name", "width", "height")}, orient="row")
-    if judged["width"].is_null().all():
+    judged = pl.DataFrame(entries, {name: PHOTOS[name] for name in ("file_name", "width", "height")}, orient="row")
+    if len(judged) and judged["width"].is_null().all():
         raise AffordexError(f"{path}: YOLO boxes are fractions of their photos, and none was found. Give PHOTOS.")
     for name in judged.filter(pl.col("file_name").is_duplicated())["file_name"].head(1):
         raise AffordexError(f"{path}: two photos would be named {name!r}. Give a PHOTOS folder that holds both.")
     boxes = pl.DataFrame(rows, {name: BOXES[name] for name in ("file_name", "task", "x", "y", "w", "h")}, orient="row")
-    categories = pl.DataFrame([(tasks[i], dataset.names[i], str(i)) for i in tasks], CATEGORIES, orient="row")
+    # A class's id is its index plus 1, as in Ultralytics' own COCO files.
+    categories = pl.DataFrame([(tasks[i], dataset.names[i], str(i + 1)) for i in tasks], CATEGORIES, orient="row")
     labels = assemble(judged, boxes, categories, {str(index): task for index, task in tasks.items()})
-    # A photo of unknown size has lost its boxes, and must not pass for one in which nothing suits.
-    known = pl.when(pl.col("width").is_not_null()).then("tasks").otherwise(pl.lit([], PHOTOS["tasks"]))
+    known = pl.when(pl.col("file_name").is_in(unjudged)).then(pl.lit([], PHOTOS["tasks"])).otherwise("tasks")
     return replace(labels, photos=labels.photos.with_columns(tasks=known))
 
 
@@ -65,30 +93,33 @@ def _file_name(photo: Path, root: Path, photos: Path | None) -> str:
 
 def _rows(label: Path, dataset: Dataset) -> list[Row]:
     """Like Ultralytics, takes a missing file as an empty one, and a repeated row once."""
-    return list(dict.fromkeys(_parse(label, dataset))) if label.exists() else []
+    return list(dict(_parse(label, dataset)).values()) if label.exists() else []
 
 
-def _parse(label: Path, dataset: Dataset) -> Iterator[Row]:
+def _parse(label: Path, dataset: Dataset) -> Iterator[tuple[tuple[float, ...], Row]]:
+    """Each row's numbers, and its box."""
     for number, line in enumerate(read_text(label).splitlines(), 1):
         if words := line.split():
             try:
-                yield _row(words[:5] if dataset.has_keypoints else words, dataset)
+                numbers = tuple(map(float, words))
+                yield numbers, _row(numbers[:5] if dataset.has_keypoints else numbers, dataset)
             except ValueError as error:
                 raise error_at(label, f"line {number}", f"{error}.") from None
 
 
-def _row(words: list[str], dataset: Dataset) -> Row:
-    index, *values = map(float, words)
+def _row(numbers: Sequence[float], dataset: Dataset) -> Row:
+    index, *values = numbers
     if index not in dataset.names:
-        raise ValueError(f"class {words[0]} is not among the {len(dataset.names)} names of the data set")
+        raise ValueError(f"class {index:g} is not among the {len(dataset.names)} names of the data set")
     if len(values) < 4 or len(values) % 2:
-        raise ValueError(f"a class is followed by 4 numbers or by a polygon's points, and here by {len(values)}")
+        extra = ". Remove the confidence or track id at the end" if len(values) == 5 else ""
+        raise ValueError(f"a class is followed by 4 numbers or by a polygon's points, and here by {len(values)}{extra}")
     # Boxes may reach past the edge. Far more than that is a file in pixels.
     for value in values:
         if not -2 <= value <= 3:
             raise ValueError(f"{value:g} is not a fraction of the photo's width or height")
     if len(values) == 4:
-        x, y, w, h = values
-        return int(index), x - w / 2, y - h / 2, w, h
-    x, y = min(values[::2]), min(values[1::2])
-    return int(index), x, y, max(values[::2]) - x, max(values[1::2]) - y
+        return int(index), *centred(*values)
+    if len(values) % 3 == 1 and 2 in values[6::3]:
+        raise ValueError("these are keypoints, and no polygon. Give their kpt_shape in a data.yaml")
+    return int(index), *bounds(zip(values[::2], values[1::2], strict=True))

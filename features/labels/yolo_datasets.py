@@ -1,19 +1,20 @@
-"""What a YOLO data.yaml describes: class names, and photos with their label files."""
+"""What a YOLO data set holds: class names, and photos with their label files. No split is lost or taken for empty."""
 
+import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
-from typing import Any
+from pathlib import Path
 
-import yaml
-
-from ...domain.errors import AffordexError
-from ..images.folders import SUFFIXES
-from .places import error_at, read_text
+from .places import error_at
 from .sources import files_under
+from .yolo_files import Pairing, absolute, holds_rows, label_file, locate, swap
+from .yolo_settings import Settings, read_settings
 
-SPLITS = ("train", "val", "valid", "validation", "test", "minival")
+log = logging.getLogger(__name__)
+
+ROBOFLOW_VAL = "../valid/images"
+"""Roboflow names all three splits, whichever the project has."""
 
 
 @dataclass(frozen=True)
@@ -22,120 +23,82 @@ class Dataset:
     has_keypoints: bool
     photos: dict[Path, Path]
     """Each photo, present or not, with the label file that it would have. Paths are absolute."""
+    unlabelled: set[Path]
+    """The photos of a test split, or of a folder outside any split, that has no label file at all."""
     root: Path
-    """The folder that holds data.yaml and all the splits."""
+    """The folder that holds the settings and all the splits."""
 
 
-def label_file(photo: Path) -> Path:
-    """Under `labels` in place of the last `images` folder, or else beside the photo."""
-    return _swap(photo.parent, "images", "labels") / f"{photo.stem}.txt"
+def read_dataset(path: Path, photos: Path | None, apart: Sequence[Path] = ()) -> Dataset:
+    """`photos` is searched for splits that have no photos of their own. The folders `apart` have their own names."""
+    settings, home, pairing = read_settings(path), absolute(path).parent, Pairing(photos)
+    if settings.splits:
+        parts, folders = _splits(settings, path, pairing)
+    else:
+        folders = [swap(home, "labels", "images") if home.name == "labels" else home]
+        parts = _folders(pairing.in_folder(folders[0]), [absolute(folder) for folder in apart])
+    found = {photo: label for part in parts.values() for photo, label in part.items()}
+    bare = {name: part for name, part in parts.items() if not _has_labels(part)}
+    for name, part in bare.items():
+        example = next(iter(part))
+        cause = f"no photo here has a label file, as {label_file(example)} would be for {example.name}."
+        if len(bare) == len(parts) or (settings.splits and name.lower() != "test"):
+            raise error_at(
+                path, name, f"{cause} Put the files there, as YOLO's rows of fractions, or remove the split."
+            )
+        log.warning("%s, %s: %s These photos are not judged.", path, name, cause)
+    if not found and not apart:
+        raise error_at(path, ", ".join(settings.splits) or "its folder", "this leads to no photos or label files.")
+    labelled = {photo for name, part in parts.items() if name not in bare for photo in part}
+    root = Path(os.path.commonpath([home, *folders]))
+    return Dataset(settings.names, settings.has_keypoints, found, set(found) - labelled, root)
 
 
-def read_dataset(path: Path, photos: Path | None) -> Dataset:
-    """`photos` is searched for the splits that have label files and no photos of their own."""
-    settings, home = _settings(path), _absolute(path).parent
-    names = _names(settings, path)
-    found: dict[Path, Path] = {}
-    folders = [home]
-    for split in SPLITS:
-        entries = settings.get(split) or []
-        for entry in entries if isinstance(entries, list) else [entries]:
-            place = _locate(str(entry), [home / str(settings.get("path") or "."), home])
+def _splits(settings: Settings, path: Path, pairing: Pairing) -> tuple[dict[str, dict[Path, Path]], list[Path]]:
+    """The photos of each split that has some, and the folders that hold them."""
+    home = absolute(path).parent
+    parts: dict[str, dict[Path, Path]] = {}
+    folders, absent = [], []
+    for split, entries in settings.splits.items():
+        for entry in entries:
+            place = locate(entry, [home / settings.base, home])
             if place is not None and place.is_file():
-                listed = list(_listed(place))
-                found |= {photo: label_file(photo) for photo in listed}
-                folders += {photo.parent for photo in listed if photo.exists()}
-            elif place is not None:
-                found |= _in_folder(place, photos)
-                folders.append(place)
-    if not found:
-        raise error_at(path, "train, val and test", "none of these leads to photos or label files.")
-    return Dataset(names, "kpt_shape" in settings, found, Path(os.path.commonpath(folders)))
+                found = pairing.listed(place)
+                folders += {photo.parent for photo in found if photo.exists()}
+            else:
+                found = pairing.in_folder(place) if place else {}
+                folders += [place] if place else []
+            if found:
+                parts.setdefault(split, {}).update(found)
+            else:
+                absent.append((split, entry))
+    if absent:
+        _account_for(absent, {label for part in parts.values() for label in part.values()}, path)
+    return parts, folders
 
 
-def _settings(path: Path) -> dict[str, Any]:
-    try:
-        # With no typing, classes named `no`, `on` or `007` keep their names.
-        settings = yaml.load(read_text(path), yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = f"this is not valid YAML: {getattr(error, 'problem', error)}."
-        raise error_at(path, f"line {mark.line + 1}" if mark else "top level", cause) from None
-    if not isinstance(settings, dict):
-        raise error_at(path, "top level", "a YOLO data.yaml has the keys train, val and names.")
-    return {key: value for key, value in settings.items() if value not in ("", "~", "null")}
+def _account_for(absent: list[tuple[str, str]], claimed: set[Path], path: Path) -> None:
+    """Like Ultralytics, does without any split but `val`, unless stray label files suggest a misspelt path."""
+    texts = (file for file in files_under(absolute(path).parent) if file.suffix == ".txt" and file not in claimed)
+    stray = next(filter(holds_rows, texts), None)
+    for split, entry in absent:
+        cause = f"there are no photos or label files at {entry!r}."
+        if stray or not claimed or (split == "val" and entry != ROBOFLOW_VAL):
+            hint = f" The labels in {stray.parent} belong to no split." if stray else ""
+            raise error_at(path, split, f"{cause}{hint} Correct the path, or remove the split.")
+    for split, entry in absent:
+        log.warning("%s, %s: there is nothing at %r, so the split is left out.", path, split, entry)
 
 
-def _names(settings: dict[str, Any], path: Path) -> dict[int, str]:
-    names, count = settings.get("names"), str(settings.get("nc", ""))
-    if names is None and count.isdecimal() and int(count) <= 100_000:
-        names = [f"class_{index}" for index in range(int(count))]
-    if isinstance(names, list):
-        names = {str(index): name for index, name in enumerate(names)}
-    if not isinstance(names, dict) or not all(key.isdecimal() and isinstance(names[key], str) for key in names):
-        raise error_at(path, "names", "give the class names as a list, or as a map from numbers to names.")
-    if count.isdecimal() and int(count) != len(names):
-        raise error_at(path, "nc", f"it says {count} classes, and names has {len(names)}.")
-    return dict(sorted((int(key), name) for key, name in names.items()))
+def _folders(found: dict[Path, Path], apart: Sequence[Path]) -> dict[str, dict[Path, Path]]:
+    parts: dict[str, dict[Path, Path]] = {}
+    for photo, label in found.items():
+        if not any(label.is_relative_to(folder) for folder in apart):
+            parts.setdefault(str(photo.parent), {})[photo] = label
+    return parts
 
 
-def _absolute(path: Path) -> Path:
-    """Links stay as they are, since a linked photo's labels lie by the link."""
-    return Path(os.path.normpath(path.absolute()))
-
-
-def _swap(folder: Path, old: str, new: str) -> Path:
-    before, found, after = f"{folder.as_posix()}/".rpartition(f"/{old}/")
-    return Path(f"{before}/{new}/{after}") if found else folder
-
-
-def _guesses(entry: str, bases: list[Path]) -> Iterator[Path]:
-    """The path as written, then ever shorter ends of it: exports keep `../` and the paths of other machines."""
-    parts = PureWindowsPath(entry).parts
-    yield from (_absolute(base / entry.replace("\\", "/")) for base in bases)
-    for start in range(1, len(parts)):
-        # The `images` of a split that is absent is not the data set's own `images`.
-        if parts[start - 1] not in SPLITS:
-            yield from (_absolute(base.joinpath(*parts[start:])) for base in bases)
-
-
-def _locate(entry: str, bases: list[Path]) -> Path | None:
-    places = _guesses(entry, bases)
-    return next((place for place in places if place.exists() or _swap(place, "images", "labels").is_dir()), None)
-
-
-def _listed(listing: Path) -> Iterator[Path]:
-    for line in filter(None, map(str.strip, read_text(listing).splitlines())):
-        guesses = list(_guesses(line, [listing.parent]))
-        yield next((photo for photo in guesses if photo.exists() or label_file(photo).exists()), guesses[0])
-
-
-def _in_folder(folder: Path, photos: Path | None) -> dict[Path, Path]:
-    found = {photo: label_file(photo) for photo in _photos_under(folder)}
-    labels, paired = _swap(folder, "images", "labels"), set(found.values())
-    texts = [file for file in files_under(labels) if file.suffix == ".txt"] if labels.is_dir() else []
-    alone = [file for file in texts if file not in paired and file.name != "classes.txt"]
-    if labels == folder:
-        # Among photos, a text file on its own may be anything.
-        alone = [file for file in alone if "labels" in file.relative_to(folder).parts or not found]
-    elsewhere: dict[str, list[Path]] = {}
-    for photo in _photos_under(_absolute(photos)) if photos and not found else []:
-        elsewhere.setdefault(photo.stem, []).append(photo)
-    for file in alone:
-        expected = _swap(file.parent, "labels", "images") / f"{file.stem}.jpg"
-        found[_nearest(expected, elsewhere.get(file.stem, []), file)] = file
-    return found
-
-
-def _photos_under(folder: Path) -> list[Path]:
-    return [file for file in files_under(folder) if file.suffix.lower() in SUFFIXES] if folder.is_dir() else []
-
-
-def _nearest(expected: Path, namesakes: list[Path], label: Path) -> Path:
-    """The namesake that shares most folder names with the expected path."""
-    shared = {photo: len(set(photo.parent.parts) & set(expected.parent.parts)) for photo in namesakes}
-    most = max(shared.values(), default=0)
-    best = [photo for photo in namesakes if shared[photo] == most]
-    if len(best) > 1:
-        raise AffordexError(f"{label} fits both {best[0]} and {best[1]}. Put its photo in {expected.parent}.")
-    return best[0] if best else expected
+def _has_labels(part: dict[Path, Path]) -> bool:
+    """Label files that fit none of the photos that are there do not count."""
+    present = [label for photo, label in part.items() if photo.exists()]
+    return any(label.exists() for label in present or part.values())

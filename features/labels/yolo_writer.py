@@ -9,7 +9,7 @@ import yaml
 from ...domain.errors import AffordexError
 from ...storage.paths import read_bytes
 from .tables import Labels
-from .yolo_datasets import label_file
+from .yolo_files import label_file
 
 
 def write_yolo(labels: Labels, out: Path, files: Mapping[str, Path]) -> None:

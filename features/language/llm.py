@@ -1,5 +1,6 @@
 """Asks an OpenAI-compatible endpoint for JSON, and accepts only replies that pass their question's checks."""
 
+import contextlib
 import functools
 import json
 import math
@@ -8,7 +9,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from ...domain.errors import AffordexError, UsageError
 
@@ -19,6 +20,8 @@ Answer = TypeVar("Answer")
 
 TRIES = 3
 QUOTED = 200
+FILTERED = ("content_filter", "content_policy_violation", "invalid_prompt")
+OPENAI = "https://api.openai.com/v1"
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,8 @@ class Llm:
         self.at_once = math.ceil(_positive("AFFORDEX_LLM_CONCURRENCY", 4))
         self._timeout = _positive("AFFORDEX_LLM_TIMEOUT", 120)
         self._url, self._key = (os.environ.get(name, "").strip() for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY"))
-        self._takes_extras = True
+        self._rejected: set[str] = set()
+        """The optional parameters that the endpoint does not take."""
         if not self._url and not self._key:
             raise AffordexError(
                 f"The LLM {model} needs a key: set OPENAI_API_KEY, or OPENAI_BASE_URL for a server of your own. "
@@ -85,8 +89,17 @@ class Llm:
     def _client(self) -> "openai.OpenAI":
         import openai
 
-        # A server of one's own often has no key, but the client insists on one.
-        return openai.OpenAI(api_key=self._key or "none", base_url=self._url or None, timeout=self._timeout)
+        # The client would take an empty OPENAI_BASE_URL for an address, and put its paths after a query.
+        address, _, query = (self._url or OPENAI).partition("?")
+        parameters = dict(parse_qsl(query, keep_blank_values=True))
+        return openai.OpenAI(
+            # A server of one's own often has no key, but the client insists on one.
+            api_key=self._key or "none",
+            base_url=address.rstrip("/").removesuffix("/chat/completions"),
+            default_query=parameters,
+            default_headers={"api-key": self._key} if self._key and "api-version" in parameters else None,
+            timeout=self._timeout,
+        )
 
     def _complete(self, prompt: str, question: Question[Any], again: bool) -> str:
         import openai
@@ -97,17 +110,34 @@ class Llm:
         if again:
             # Small models mostly fail by repeating themselves.
             extras["frequency_penalty"] = 1.5
-        create = self._client.chat.completions.create
         try:
-            if self._takes_extras:
-                try:
-                    return _content(create(**request, **extras))
-                except (openai.BadRequestError, openai.UnprocessableEntityError):
-                    # The prompt says what is wanted too, so an endpoint that knows no schemas can still answer.
-                    self._takes_extras = False
-            return _content(create(**request))
+            completion = self._create(request, extras)
         except (openai.OpenAIError, json.JSONDecodeError) as error:
             raise AffordexError(f"{self._name} {self._cause(error)}") from None
+        reply, refusal = _reply(completion)
+        if refusal:
+            raise AffordexError(
+                f"{self._name} refused to give the {question.step} of {question.task!r} ({self._quoted(refusal)}). "
+                "Reword the task, or write its entry with `affordex task set`."
+            )
+        return reply
+
+    def _create(self, request: dict[str, Any], extras: dict[str, Any]) -> Any:
+        """The prompt says what is wanted too, so an endpoint that rejects an extra can answer without it."""
+        import openai
+
+        while True:
+            sent = {name: value for name, value in extras.items() if name not in self._rejected}
+            try:
+                return self._client.chat.completions.create(**request, **sent)
+            except (openai.BadRequestError, openai.UnprocessableEntityError) as error:
+                if not sent or error.code in FILTERED:
+                    raise
+                self._rejected.add(next((name for name in sent if name in str(error.body)), list(sent)[-1]))
+
+    def _quoted(self, said: object) -> str:
+        text = " ".join(str(said or "no reason given").split())
+        return (text.replace(self._key, "...") if self._key else text)[:QUOTED]
 
     def _cause(self, error: Exception) -> str:
         import openai
@@ -122,13 +152,13 @@ class Llm:
                 return "refused the key in OPENAI_API_KEY." if self._key else "needs a key: set OPENAI_API_KEY."
             case openai.APIStatusError(status_code=status):
                 said = error.body.get("message") if isinstance(error.body, dict) else error.body
-                text = " ".join(str(said or "no reason given").split())
-                text = text.replace(self._key, "...") if self._key else text
+                if error.code in FILTERED:
+                    return f"refused a task ({self._quoted(said)}). Reword it, or use `affordex task set`."
                 advice = {
                     404: "Check the model's name, and OPENAI_BASE_URL, which usually ends in /v1.",
                     429: "Check your quota, or lower AFFORDEX_LLM_CONCURRENCY. What is finished is kept.",
                 }
-                return f"answered {status} ({text[:QUOTED]}). {advice.get(status, again if status >= 500 else '')}"
+                return f"answered {status} ({self._quoted(said)}). {advice.get(status, again if status >= 500 else '')}"
             case _:
                 return "did not answer as an OpenAI-compatible endpoint does. Check OPENAI_BASE_URL."
 
@@ -139,13 +169,37 @@ def chosen_llm(model: str | None) -> Llm | None:
     return Llm(name) if name else None
 
 
-def _content(completion: Any) -> str:
+def _reply(completion: Any) -> tuple[str, str]:
+    """The text of a completion, and the reason if it is a refusal."""
     # The client hands on whatever came with status 200, such as a proxy's page or a message without text.
     try:
-        content = completion.choices[0].message.content
+        choice = completion.choices[0]
+        message, ending = choice.message, choice.finish_reason
     except (AttributeError, IndexError, TypeError):
-        return ""
-    return re.sub("[\ud800-\udfff]", "", content) if isinstance(content, str) else ""
+        return "", ""
+    content, refusal, *reasoning = (
+        _text(getattr(message, field, None)) for field in ("content", "refusal", "reasoning_content", "reasoning")
+    )
+    if not content.strip() and ending != "length":
+        content = _last_object("".join(reasoning))
+    return content, refusal or ("its content filter stopped the reply" if ending in FILTERED else "")
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return "".join(_text(part.get("text")) for part in value if isinstance(part, dict))
+    return re.sub("[\ud800-\udfff]", "", value) if isinstance(value, str) else ""
+
+
+def _last_object(reasoning: str) -> str:
+    """Reasoning may quote the prompt's example, or try drafts, before it reaches the answer."""
+    found, end = "", 0
+    for brace in re.finditer(r"\{", reasoning):
+        if brace.start() >= end:
+            with contextlib.suppress(json.JSONDecodeError, RecursionError):
+                _, end = json.JSONDecoder(strict=False).raw_decode(reasoning, brace.start())
+                found = reasoning[brace.start() : end]
+    return found
 
 
 def _address(url: str) -> str:

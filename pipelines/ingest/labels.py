@@ -1,7 +1,7 @@
 """Imports labels into a dataset: ties them to its entries, and replaces the pairs that they name."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -60,9 +60,13 @@ def write_label_set(store: Store, dataset: str, previous: str | None, labels: La
     """Writes all the labels that the dataset will have as a new set, unless the import changes nothing."""
     label_sets = listed(store, LabelSet)
     before = label_sets[previous] if previous else None
-    judged, boxes = labels.photos.select("photo_id", "tasks"), labels.boxes.select(*PAIR, *CONTENT)
+    judged = labels.photos.select("photo_id", "tasks")
+    boxes = labels.boxes.select(*PAIR, *CONTENT, difficult=pl.coalesce(pl.col("^difficult$"), False))
     old_judged = store.scan(JUDGED).filter(label_set=previous or "").select("photo_id", old="tasks").collect()
     old_boxes = store.scan(LABELS).filter(label_set=previous or "").drop("label_set").collect()
+    old_boxes = old_boxes.with_columns(difficult=pl.col("label_id").is_in(before.difficult if before else ()))
+    unjudged = old_judged.join(judged, "photo_id", "anti")["old"].explode().drop_nulls().unique()
+    categories, classes = merged_categories(before, labels, set(unjudged))
     changed, stored = 0, _counts(store, previous or "")
     if before:
         replaced = _differing_pairs(old_boxes, boxes, judged)
@@ -73,7 +77,8 @@ def write_label_set(store: Store, dataset: str, previous: str | None, labels: La
         judged = both.select("photo_id", pl.col("tasks").fill_null([]).list.set_union(pl.col("old").fill_null([])))
     pairs = int(judged["tasks"].list.len().sum())
     added = pairs - int(old_judged["old"].list.len().sum())
-    if previous and before and not added and not changed and (before.pairs, before.labels) == stored:
+    same = before and (before.categories, before.classes, before.pairs, before.labels) == (categories, classes, *stored)
+    if previous and before and same and not added and not changed:
         return LabelChange(previous, 0, 0, before.labels)
 
     first_id = (old_boxes.select(pl.col("label_id").max()).item() or 0) + 1
@@ -81,20 +86,37 @@ def write_label_set(store: Store, dataset: str, previous: str | None, labels: La
         label_id=pl.int_range(first_id, first_id + pl.len()),
         box_id=pl.Series(box_ids(boxes.select(COORDINATES).to_numpy(), "true")),
     )
-    key = fingerprint(dataset, previous, _digest(boxes), _digest(labels.photos.select("photo_id", "tasks")))
+    digests = map(_digest, (boxes, labels.photos.select("photo_id", "tasks"), labels.categories))
+    key = fingerprint(dataset, previous, *digests)
     boxes = pl.concat([old_boxes, boxes.select(old_boxes.columns)])
     # A stopped import may have left a set under this key, from which photos were forgotten since.
     while _counts(store, key) not in ((0, 0), (pairs, 0), (pairs, len(boxes))):
         key = fingerprint(key)
     store.append(JUDGED, judged.with_columns(label_set=pl.lit(key)))
     store.append(LABELS, boxes.with_columns(label_set=pl.lit(key)))
-    categories = {category.task: category for category in (before.categories if before else ())}
-    for row in labels.categories.iter_rows(named=True):
-        if row["source_id"] is not None or row["task"] not in categories:
-            categories[row["task"]] = Category(**row)
-    classes = {**(before.classes if before else {}), **labels.classes}
-    label_sets.publish(key, LabelSet(dataset, source, previous, tuple(categories.values()), classes, pairs, len(boxes)))
+    difficult = tuple(boxes.filter("difficult")["label_id"])
+    label_sets.publish(key, LabelSet(dataset, source, previous, categories, classes, pairs, len(boxes), difficult))
     return LabelChange(key, added, changed, len(boxes))
+
+
+def merged_categories(
+    before: LabelSet | None, labels: Labels | None, elsewhere: Container[str] = ()
+) -> tuple[tuple[Category, ...], dict[str, str]]:
+    """A dataset's categories and classes after an import, whose ids hold.
+
+    An older task gives up an id that the import uses, unless it is among those judged `elsewhere`, on other photos.
+    """
+    new = [Category(**row) for row in labels.categories.iter_rows(named=True)] if labels else []
+    taken = {category.source_id for category in new}
+    categories = {
+        old.task: replace(old, source_id=None) if old.source_id in taken and old.task not in elsewhere else old
+        for old in (before.categories if before else ())
+    }
+    categories |= {each.task: each for each in new if each.source_id is not None or each.task not in categories}
+    classes = dict(labels.classes) if labels else {}
+    renumbered = set(classes.values())
+    kept = {id_: name for id_, name in before.classes.items() if name not in renumbered} if before else {}
+    return tuple(categories.values()), kept | classes
 
 
 def _counts(store: Store, label_set: str) -> tuple[int, int]:
@@ -105,7 +127,9 @@ def _counts(store: Store, label_set: str) -> tuple[int, int]:
 
 def _differing_pairs(old: pl.DataFrame, new: pl.DataFrame, judged: pl.DataFrame) -> pl.DataFrame:
     """The pairs in `judged` whose boxes differ between `old` and `new`."""
-    was, is_now = (boxes.group_by(PAIR).agg(digest=pl.struct(CONTENT).hash().sum()) for boxes in (old, new))
+    was, is_now = (
+        boxes.group_by(PAIR).agg(digest=pl.struct(*CONTENT, "difficult").hash().sum()) for boxes in (old, new)
+    )
     both = was.join(is_now, PAIR, "full", coalesce=True)
     return _among(both.filter(pl.col("digest").ne_missing(pl.col("digest_right"))).select(PAIR), judged)
 

@@ -24,6 +24,7 @@ from ...store.photos import current_photos
 from ...store.schemas import PHOTOS
 from ...store.tables import Store
 from ..stages import Stages
+from .file_names import only_one, respelled
 
 
 class PhotoRow(msgspec.Struct, frozen=True, gc=False):
@@ -130,6 +131,14 @@ class PhotoRows:
             ids[name] = by_place[place] if place else self._add(f"name:{name}", name)
         return ids
 
+    def respelled(self, names: Iterable[str]) -> dict[str, str]:
+        """The `photo_id` for those names in labels that no entry has, and that mean a file which is built."""
+        names, known = list(names), {entry.file_name for entry in self.by_id.values()}
+        named = set(names)
+        ids = {each.path: each.photo_id for each in self.by_id.values() if each.path and each.file_name not in named}
+        photos = [(self.by_id[photo_id].file_name, path) for path, photo_id in ids.items()]
+        return {name: ids[path] for name, path in respelled((n for n in names if n not in known), photos).items()}
+
     def failed_paths(self) -> list[str]:
         """The files that failed and are still there."""
         failed = (entry.path for entry in self.by_id.values() if entry.message and entry.path)
@@ -217,16 +226,9 @@ def files_named(names: Sequence[str], files: Sequence[PhotoFile]) -> dict[str, P
         if len(fitting) > 1:
             raise AffordexError(f"The labels name both {fitting[0]} and {fitting[1]}, and either may be {path}.")
         found[fitting[0]] = by_path[path]
-    return found
-
-
-def only_one(name: str, places: Sequence[str]) -> str | None:
-    if len(places) > 1:
-        raise AffordexError(
-            f"The labels name {name}, which may be {places[0]} or {places[1]}. "
-            "Give the one folder that they describe, or put the folder in their file names."
-        )
-    return places[0] if places else None
+    rest = [(file.file_name, path) for path, file in by_path.items() if path not in claims]
+    loose = respelled((name for name in names if name not in found), rest)
+    return found | {name: by_path[path] for name, path in loose.items()}
 
 
 def _ends_in(path: str, name: str) -> bool:

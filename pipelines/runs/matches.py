@@ -7,7 +7,7 @@ import polars as pl
 from ...domain.ids import fingerprint
 from ...queries.connection import connect, fetch
 from ...queries.metrics.matches import PAIR, match_rows
-from ...store.catalogue import Dataset, Run, listed, update
+from ...store.catalogue import Dataset, LabelSet, Run, listed, update
 from ...store.schemas import JUDGED, LABELS, MATCHES, PREDICTIONS
 from ...store.tables import Store
 
@@ -25,6 +25,7 @@ def with_matches(store: Store, run: Run) -> Run:
         judged = store.scan(JUDGED).filter(label_set=label_set).select("photo_id", task="tasks").explode("task")
         latest = rows.filter(pl.col("attempt") == pl.col("attempt").max().over(PAIR)).join(judged, PAIR, "semi")
         labels = store.scan(LABELS).filter(asked, label_set=label_set).collect()
+        labels = labels.with_columns(difficult=pl.col("label_id").is_in(listed(store, LabelSet)[label_set].difficult))
         order = fetch(connect(store), "metrics/photo_order", dataset=run.dataset)
         store.append(MATCHES, match_rows(latest.collect(), labels, order).with_columns(match_set=pl.lit(key)))
     return replace(run, label_set=label_set, match_set=key)

@@ -17,7 +17,7 @@ OUTCOMES = ["hit", "ignored", "duplicate", "wrong object", "poor box", "backgrou
 def match_rows(predictions: pl.DataFrame, labels: pl.DataFrame, photo_order: pl.DataFrame) -> pl.DataFrame:
     """`predictions` has a row for each scored pair that was judged, with its boxes as lists, best first.
 
-    `labels` has the labels of the run's tasks, and `photo_order` gives each `photo_id` its `place`.
+    `labels` has the labels of the run's tasks, with `difficult`, and `photo_order` gives each `photo_id` its `place`.
     """
     pairs = (
         pl.concat([predictions.select(PAIR), labels.select(PAIR)]).unique(maintain_order=True).with_row_index("pair")
@@ -36,6 +36,7 @@ def match_rows(predictions: pl.DataFrame, labels: pl.DataFrame, photo_order: pl.
     preferred, crowds = labels["preferred"].to_numpy(), labels["iscrowd"].to_numpy()
     close, counted = overlap >= 0.5, (preferred & ~crowds)[truth]
     edges = close & preferred[truth]
+    edges[edges] = _as_in_voc(detection[edges], labels["difficult"].to_numpy()[truth[edges]], overlap[edges])
     overlaps = Overlaps(pair[detection[edges]], detection[edges], truth[edges], overlap[edges])
     matched = match(overlaps, areas, boxes["selected"].to_numpy(), labels["area"].to_numpy(), crowds)
 
@@ -85,13 +86,22 @@ def match_rows(predictions: pl.DataFrame, labels: pl.DataFrame, photo_order: pl.
     return rows.with_columns(tie_order=pl.col("place").cast(pl.Int64) * MAX_DETECTIONS + pl.col("rank"))
 
 
+def _as_in_voc(detection: np.ndarray, difficult: np.ndarray, overlap: np.ndarray) -> np.ndarray:
+    """Which overlaps count: those with difficult labels if one of these fits the prediction best, else the others."""
+    if not difficult.any():
+        return ~difficult
+    best = np.zeros((2, detection.max() + 1))
+    np.maximum.at(best, (difficult.astype(np.intp), detection), overlap)
+    return difficult == (best[1] > best[0])[detection]
+
+
 def _overlaps(boxes: pl.DataFrame, labels: pl.DataFrame, pairs: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Prediction, label and IoU, wherever the two are of one pair and overlap enough to matter."""
     per_pair = np.bincount(labels["pair"].to_numpy(), minlength=pairs)
     pair = boxes["pair"].to_numpy()
     counts, first = per_pair[pair], (np.cumsum(per_pair) - per_pair)[pair]
     ours, theirs = (frame.select(COORDINATES).to_numpy().T for frame in (boxes, labels))
-    crowds, ends = labels["iscrowd"].to_numpy(), np.cumsum(counts)
+    crowds, ends = (labels["iscrowd"] & ~labels["difficult"]).to_numpy(), np.cumsum(counts)
     parts = []
     cuts = np.searchsorted(ends, np.arange(OVERLAPS_AT_ONCE, counts.sum(), OVERLAPS_AT_ONCE))
     for rows in np.split(np.arange(len(boxes)), cuts):

@@ -1,0 +1,133 @@
+"""Label Studio's JSON and JSON-MIN: a list of its tasks, each a photo. Coordinates are percentages."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import msgspec
+
+from ..images.folders import SUFFIXES
+from .drawings import Drawing, Shape, from_drawings
+from .file_names import plain_name
+from .geometry import bounds, ellipse, rotated
+from .json_files import Box, read_json
+from .places import error_at, opening
+from .tables import Labels
+
+Fields = dict[str, Any]
+_SIGNS = re.compile(rb'"(original_width|annotation_id|was_cancelled|completed_by)"\s*:|"data"\s*:\s*\{')
+
+
+class _Result(msgspec.Struct):
+    id: str | int | None = None
+    value: Fields = {}
+    original_width: float | None = None
+    original_height: float | None = None
+
+
+class _Annotation(msgspec.Struct):
+    result: list[_Result] = []
+    was_cancelled: bool = False
+    ground_truth: bool = False
+
+
+class _Region(msgspec.Struct, rename={"radius_x": "radiusX", "radius_y": "radiusY"}):
+    original_width: float
+    original_height: float
+    x: float | None = None
+    y: float | None = None
+    width: float | None = None
+    height: float | None = None
+    radius_x: float | None = None
+    radius_y: float | None = None
+    rotation: float = 0
+    points: list[tuple[float, float]] = []
+
+
+def recognises(path: Path) -> bool:
+    start = opening(path)
+    return re.match(rb"(\xef\xbb\xbf|\xff\xfe)?\s*\[", start) is not None and _SIGNS.search(start) is not None
+
+
+def read(paths: Sequence[Path], photos: Path | None) -> Labels:
+    drawings = [drawing for path in paths for drawing in _drawings(path)]
+    if not drawings:
+        raise error_at(paths[0], "top level", "no task in this Label Studio export has been annotated.")
+    return from_drawings(drawings, photos)
+
+
+def _drawings(path: Path) -> Iterator[Drawing]:
+    for index, task in enumerate(read_json(path, list[Fields], "A Label Studio export is a list of tasks.", 10)):
+        place, full = f"[{index}]", isinstance(task.get("data"), dict)
+        try:
+            regions = _regions(task, path, place) if full else _flat_regions(task)
+            if regions is not None:
+                yield _drawing(_photo(task["data"] if full else task, path, place), regions, path, place)
+        except msgspec.ValidationError as error:
+            raise error_at(path, place, f"{error}.") from None
+
+
+def _regions(task: Fields, path: Path, place: str) -> list[Fields] | None:
+    """None for a task that was skipped or is not done yet. Predictions and drafts are no labels."""
+    given = msgspec.convert(task.get("annotations") or task.get("completions") or [], list[_Annotation], strict=False)
+    done = [annotation for annotation in given if not annotation.was_cancelled]
+    done = [annotation for annotation in done if annotation.ground_truth] or done
+    if len(done) > 1:
+        raise error_at(path, place, f"the photo has {len(done)} annotations. Keep one, or mark one as ground truth.")
+    if not done:
+        return None
+    # A region's shape, its label and its attributes may each be a result of their own, under one id.
+    regions: dict[object, Fields] = {}
+    for index, result in enumerate(done[0].result):
+        if result.original_width:
+            size = {"original_width": result.original_width, "original_height": result.original_height}
+            regions.setdefault(result.id or (index,), {}).update(result.value | size)
+    return list(regions.values())
+
+
+def _flat_regions(task: Fields) -> list[Fields] | None:
+    values = (value for field in task.values() if isinstance(field, list) for value in field)
+    regions = [value for value in values if isinstance(value, dict) and "original_width" in value]
+    # JSON-MIN has no ids to join a region's results by, so those without a label repeat one that has it.
+    return [region for region in regions if _names(region)] or regions if regions or task.get("annotation_id") else None
+
+
+def _photo(data: Fields, path: Path, place: str) -> str:
+    names = {key: plain_name(value) for key, value in data.items() if isinstance(value, str)}
+    photos = [name for name in names.values() if PurePosixPath(name).suffix.lower() in SUFFIXES]
+    if len(photos) == 1 or (not photos and "image" in names):
+        return photos[0] if photos else names["image"]
+    raise error_at(path, place, f"a task must name one photo, and this one names {len(photos)}.")
+
+
+def _names(region: Fields) -> list[str]:
+    lists = (value for key, value in region.items() if key.endswith("labels") and isinstance(value, list))
+    return [str(name) for names in lists for name in names]
+
+
+def _drawing(name: str, regions: list[Fields], path: Path, place: str) -> Drawing:
+    shapes, size = [], (None, None)
+    for number, fields in enumerate(regions, 1):
+        at, region = f"{place}, region {number}", msgspec.convert(fields, _Region, strict=False)
+        size, box = (region.original_width, region.original_height), _box(region)
+        if "rle" in fields:
+            raise error_at(path, at, "a brush mask has no box here. Export as COCO.")
+        if box and not _names(fields):
+            raise error_at(path, at, "the region has no label. Give it one, or delete it.")
+        shapes += [Shape(label, box, at, "a keypoint or a line") for label in _names(fields)]
+    return Drawing(path, name, shapes, *size)
+
+
+def _box(region: _Region) -> Box | None:
+    across, down = region.original_width / 100, region.original_height / 100
+    if region.points:
+        return bounds((x * across, y * down) for x, y in region.points)
+    if region.x is None or region.y is None:
+        return None
+    x, y = region.x * across, region.y * down
+    if region.radius_x is not None and region.radius_y is not None:
+        return ellipse(x, y, region.radius_x * across, region.radius_y * down, region.rotation)
+    if region.width is None or region.height is None:
+        return None
+    return rotated((x, y, region.width * across, region.height * down), region.rotation, pivot=(x, y))

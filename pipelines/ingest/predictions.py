@@ -1,0 +1,96 @@
+"""Reads another system's predictions: one file of COCO results, or COCO-Tasks' files, one a task."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from ...domain.errors import AffordexError
+from ...features.labels.coco_classes import COCO_IDS
+from ...features.labels.coco_tasks import TASKS, task_of_results
+from ...features.labels.places import accessing, opening
+from ...features.labels.sources import files_under, matches
+from ...queries.metrics.matches import PAIR
+from ...store.catalogue import LabelSet
+from .photo_rows import PhotoRow
+from .result_categories import ADVICE, tasks_of
+from .result_photos import results_for
+
+
+@dataclass(frozen=True)
+class Predictions:
+    files: list[Path]
+    boxes: pl.DataFrame
+    """The rows that are about a judged pair, with its `task` and `photo_id`."""
+    tasks: list[str] | None
+    """The tasks that the files answer, if they are one a task."""
+    left_out: int
+
+
+def read_predictions(
+    source: str | Path, entries: Sequence[PhotoRow], labels: LabelSet, pairs: pl.DataFrame
+) -> Predictions:
+    """`source` is a file, a folder or a glob, and `pairs` are the dataset's judged pairs."""
+    files, parts, rows = _files(source), [], 0
+    owners: dict[str, Path] = {}
+    for file in files:
+        results, strangers = results_for(file, entries, strangers="refuse")
+        rows += len(results) + strangers
+        task = _only_task(file, results, strangers, labels, pairs)
+        if len(files) > 1 and (task is None or task in owners):
+            cause = f"{owners[task]} and {file} are both about {task!r}" if task else f"{file} is not about one task"
+            raise AffordexError(f"{cause}. Name one file, or one for each task of COCO-Tasks.")
+        if task:
+            owners[task] = file
+            meant = pl.when(pl.col("category_id") == "1").then(pl.lit(task))
+        else:
+            meant = tasks_of(results, labels.categories, labels.classes, file)
+        boxes = results.with_columns(task=meant).join(pairs, PAIR, "semi", maintain_order="left")
+        if len(results) and boxes.is_empty():
+            raise AffordexError(f"{file}: none of its predictions is about a task and photo that the labels judge.")
+        parts.append(boxes.with_columns(pl.coalesce(pl.col("^coco_class$"), "class").alias("class")))
+    boxes = pl.concat(parts, how="diagonal")
+    return Predictions(files, boxes, sorted(owners) or None, rows - len(boxes))
+
+
+def _files(source: str | Path) -> list[Path]:
+    def is_list(file: Path) -> bool:
+        return file.suffix.lower() == ".json" and re.match(rb"(\xef\xbb\xbf)?\s*\[", opening(file)) is not None
+
+    with accessing(Path(source)):
+        found = (filter(is_list, files_under(path)) if path.is_dir() else [path] for path in matches(source))
+        files = [file for some in found for file in some]
+    if not files:
+        raise AffordexError(f"There are no COCO results in {source}.")
+    return files
+
+
+def _only_task(file: Path, results: pl.DataFrame, strangers: int, labels: LabelSet, pairs: pl.DataFrame) -> str | None:
+    """In COCO-Tasks' own results, category 1 means "preferred". The file's name or its photos tell the task."""
+    tasks = {category.task for category in labels.categories}
+    benchmark = {each.task for each in labels.categories if TASKS.get(_number(each.source_id)) == each.task}
+    if not benchmark or not COCO_IDS.items() <= labels.classes.items() or not set(results["category_id"]) <= {"0", "1"}:
+        return None
+    number, named = task_of_results(file), set(results["class"].drop_nulls()) & tasks
+    if named:
+        return named.pop() if number and len(named) == 1 else None
+    if number is not None:
+        if TASKS.get(number) not in benchmark:
+            raise AffordexError(f"{file} is named as the results of task {number}, which this dataset's labels lack.")
+        return TASKS[number]
+    if results.is_empty():
+        return None
+    photos = results.select("photo_id").unique()
+    covering = pairs.join(photos, "photo_id", "semi").group_by("task").len().filter(len=len(photos))["task"]
+    if len(covering) == 1 and not strangers:
+        return covering[0]
+    raise AffordexError(
+        f"{file}: every category_id is 1, as in COCO-Tasks' results for any one task, and its photos do not show "
+        f"which. {ADVICE} Or name the file like task_10_results.json."
+    )
+
+
+def _number(id_: str | None) -> int:
+    return int(id_) if id_ and id_.isdecimal() else 0
