@@ -15,8 +15,9 @@ LARGEST_FRACTION = 1.5
 
 def are_fractions(boxes: pl.DataFrame) -> bool:
     """Read as pixels, every box would lie within the photo's first pixel or so."""
-    small = pl.all_horizontal(pl.col(COORDINATES).abs() <= LARGEST_FRACTION).all()
-    return boxes.select(small & ((pl.col("w") > 0) & (pl.col("h") > 0)).any()).item()
+    x, y, w, h = map(pl.col, COORDINATES)
+    small = pl.all_horizontal(edge.abs() <= LARGEST_FRACTION for edge in (x, y, x + w, y + h))
+    return boxes.select(small.all() & ((w > 0) & (h > 0) & (w * h < 1)).any()).item()
 
 
 def scaled(boxes: pl.DataFrame, source: Path) -> pl.DataFrame:

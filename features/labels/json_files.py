@@ -20,7 +20,7 @@ Box = tuple[float, float, float, float]
 Shape = TypeVar("Shape")
 
 
-def read_json(path: Path, shape: type[Shape], expected: str, expansion: int = 3) -> Shape:
+def read_json(path: Path, shape: type[Shape], expected: str, expansion: int = 4) -> Shape:
     """The file as `shape`. `expected` is a sentence that says what such a file holds."""
     content = read_bytes(path, expansion).removeprefix(codecs.BOM_UTF8)
     try:

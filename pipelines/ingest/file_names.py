@@ -10,7 +10,7 @@ from ...domain.errors import AffordexError
 from ...features.labels.file_names import before_upload, folded, plain_name
 
 _FOREIGN = re.compile(r"^/|^[a-z][a-z0-9+.-]*:/|(^|/)upload/\d+/")
-_SPLIT = re.compile(r"(train|val|valid|validation|test)[\d_-]*")
+SPLIT = re.compile(r"(train|val|valid|validation|test)[\d_-]*")
 
 
 class _Photo(NamedTuple):
@@ -63,6 +63,6 @@ def _fit(folders: list[str], foreign: bool, photo: _Photo, levels: set[tuple[int
     """One more than the folders in which a name and its namesake agree, or 0 if the name means another photo."""
     for level, (named, own) in enumerate(zip(folders, photo.folders, strict=False)):
         if named != own:
-            elsewhere = (level, named) in levels or (_SPLIT.fullmatch(named) and _SPLIT.fullmatch(own))
+            elsewhere = (level, named) in levels or (SPLIT.fullmatch(named) and SPLIT.fullmatch(own))
             return level + 1 if not elsewhere and (foreign or level >= photo.depth) else 0
     return min(len(folders), len(photo.folders)) + 1

@@ -14,8 +14,9 @@ from ...features.labels.places import accessing, opening
 from ...features.labels.sources import files_under, matches
 from ...queries.metrics.matches import PAIR
 from ...store.catalogue import LabelSet
+from .file_names import SPLIT
 from .photo_rows import PhotoRow
-from .result_categories import ADVICE, tasks_of
+from .result_categories import ADVICE, from_ultralytics, tasks_of
 from .result_photos import results_for
 
 
@@ -38,6 +39,8 @@ def read_predictions(
     for file in files:
         results, strangers = results_for(file, entries, strangers="refuse")
         rows += len(results) + strangers
+        if from_ultralytics(results):
+            _require_one_split(file, results, entries, pairs)
         task = _only_task(file, results, strangers, labels, pairs)
         if len(files) > 1 and (task is None or task in owners):
             cause = f"{owners[task]} and {file} are both about {task!r}" if task else f"{file} is not about one task"
@@ -65,6 +68,22 @@ def _files(source: str | Path) -> list[Path]:
     if not files:
         raise AffordexError(f"There are no COCO results in {source}.")
     return files
+
+
+def _require_one_split(file: Path, results: pl.DataFrame, entries: Sequence[PhotoRow], pairs: pl.DataFrame) -> None:
+    """`yolo val` runs on one split, so the labels of the others would all count as missed."""
+    judged, answered = set(pairs["photo_id"]), set(results["photo_id"])
+    splits: dict[str, bool] = {}
+    for entry in entries:
+        split = next(filter(SPLIT.fullmatch, entry.file_name.lower().split("/")[:-1]), None)
+        if split and entry.photo_id in judged:
+            splits[split] = splits.get(split, False) or entry.photo_id in answered
+    if len(splits) > 1 and sum(splits.values()) == 1:
+        run, *others = sorted(splits, key=splits.__getitem__, reverse=True)
+        raise AffordexError(
+            f"{file} is about the split {run} alone, and this dataset also judges {' and '.join(others)}, whose labels "
+            f"would all count as missed. Build a dataset from a YAML file that names only {run}, and give --dataset."
+        )
 
 
 def _only_task(file: Path, results: pl.DataFrame, strangers: int, labels: LabelSet, pairs: pl.DataFrame) -> str | None:

@@ -19,7 +19,7 @@ def classes_of(results: pl.DataFrame, categories: Sequence[Category], classes: N
     """Each detection's class, given the labels' categories and classes. It is null where there are no labels to ask."""
     given = pl.coalesce(pl.selectors.by_name("class", "coco_class", require_all=False))
     used = set(results.filter(given.is_null())["category_id"])
-    ultralytics = _from_ultralytics(results)
+    ultralytics = from_ultralytics(results)
     # COCO's ids are the rule for results, but small numbers may as well count the labels' own classes.
     may_count_tasks = used <= {str(number) for number in range(len(categories) + 1)}
     is_coco = classes.items() <= COCO_IDS.items() and (bool(classes) or not may_count_tasks)
@@ -42,7 +42,7 @@ def tasks_of(results: pl.DataFrame, categories: Sequence[Category], classes: Num
     other_ids = "file_name" in results.columns or named.select((_named(own).ne_missing(name)).any()).item()
     needs_id = name.is_null() | (not other_ids and id_.is_in(list(own)))
     used = set(rest.filter(needs_id)["category_id"])
-    numbering = _numbering(used, own, indices, _from_ultralytics(results), file)
+    numbering = _numbering(used, own, indices, from_ultralytics(results), file)
     return pl.coalesce(by_name, pl.when(needs_id).then(_named(numbering)))
 
 
@@ -93,7 +93,7 @@ def _are_indices(categories: Sequence[Category], classes: Numbering) -> bool:
     return bool(numbered) and all(id_.isdecimal() and classes.get(str(int(id_) - 1)) == task for id_, task in numbered)
 
 
-def _from_ultralytics(results: pl.DataFrame) -> bool:
+def from_ultralytics(results: pl.DataFrame) -> bool:
     """It gives each row a file name and an id made of that, names no class, and counts classes from 1."""
     if "file_name" not in results.columns or results["class"].is_not_null().any() or "0" in results["category_id"]:
         return False

@@ -31,9 +31,10 @@ class Endpoint(BaseHTTPRequestHandler):
         good = ITEMS if step == "items" else phrases(f"look {len(prompt)} {n}" for n in range(20))
         if prompt.startswith("These phrases"):
             step, good = "choice", phrases(json.JSONDecoder().raw_decode(prompt, prompt.index("["))[0][:20])
-        self.server.requests.append(request | {"step": step})
+        self.server.requests.append(request | {"step": step, "path": self.path, "key": self.headers["api-key"]})
         status, content = self.server.fault(step, request) or (200, good)
-        body = {"choices": [{"message": {"content": content}}]} if status == 200 else {"error": {"message": content}}
+        fields = content if isinstance(content, dict) else {"content" if status == 200 else "message": content}
+        body = {"choices": [{"message": fields}]} if status == 200 else {"error": fields}
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Retry-After-Ms", "1")
@@ -146,6 +147,58 @@ def test_a_refusal_is_one_message_after_the_clients_retries(
     with pytest.raises(AffordexError, match=message):
         ask(store)
     assert len(endpoint.requests) == requests and not store.exists()
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        (200, {"content": None, "refusal": "Not this."}),
+        (200, b'{"choices": [{"message": {"content": null}, "finish_reason": "content_filter"}]}'),
+        (400, {"code": "content_filter", "message": "Not this."}),
+    ],
+)
+def test_a_task_that_the_model_refuses_is_reported_and_asked_once(endpoint, store, fault):
+    endpoint.fault = lambda *_: fault
+    with pytest.raises(AffordexError, match=r"refused .*(Not this|content filter)"):
+        ask(store)
+    assert len(endpoint.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"content": "", "reasoning_content": f'Like {{"items": []}}, or {{this}}? No: {ITEMS}'},
+        {"content": None, "reasoning": ITEMS},
+        {"content": ITEMS, "reasoning_content": '{"items": []}'},
+        {"content": [{"type": "thinking"}, {"type": "text", "text": ITEMS}]},
+    ],
+)
+def test_an_answer_is_found_in_the_reasoning_or_in_parts(endpoint, store, message):
+    endpoint.fault = lambda step, _: step == "items" and (200, message)
+    assert ask(store)["cut"].objects == ("knife", "key")
+    assert steps(endpoint) == ["items", "attributes"]
+
+
+def test_an_endpoint_that_rejects_the_penalty_keeps_its_schema(endpoint, store):
+    first = iter([(200, None)])
+    endpoint.fault = lambda _, request: (400, "no") if "frequency_penalty" in request else next(first, None)
+    assert ask(store)["cut"].objects == ("knife", "key")
+    assert all("response_format" in request for request in endpoint.requests)
+
+
+def test_an_endpoints_query_follows_the_path(endpoint, store, monkeypatch):
+    base = f"http://127.0.0.1:{endpoint.server_port}"
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{base}/openai/deployments/d?api-version=1")
+    monkeypatch.setenv("OPENAI_API_KEY", "key")
+    ask(store)
+    sent = {(request["path"], request["key"]) for request in endpoint.requests}
+    assert sent == {("/openai/deployments/d/chat/completions?api-version=1", "key")}
+
+
+def test_an_empty_address_means_the_default(monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", "")
+    monkeypatch.setenv("OPENAI_API_KEY", "key")
+    assert Llm("any")._client.base_url.host == "api.openai.com"
 
 
 def test_a_timeout_is_one_message(endpoint, store, monkeypatch):

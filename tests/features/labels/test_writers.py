@@ -31,6 +31,8 @@ def label_sets(draw):
     ids = draw(st.sampled_from([[None] * 4, ["0", "1", None, str(2**70)], ["007", "x", "-3", "7"]]))
     corner, side = st.floats(0, 24), st.floats(0.01, 24)
     box = st.tuples(st.sampled_from(names), st.sampled_from(tasks), corner, corner, side, side)
+    # A file whose boxes all lie in the first pixel is read as fractions.
+    box = box.filter(lambda row: row[2] + row[4] > 2)
     boxes = draw(st.lists(box, max_size=6, unique_by=lambda row: (*row[:2], round(row[4], 3))))
     return Labels(
         pl.DataFrame([(name, id_, 64, 48, tasks) for name, id_ in zip(names, ids, strict=False)], PHOTOS, orient="row"),
