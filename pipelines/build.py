@@ -28,7 +28,7 @@ from .ingest.detections import imported_proposals, require_proposals
 from .ingest.labels import LabelChange, merged_categories, tie_to_photos, write_label_set
 from .ingest.photo_rows import PhotoRows, files_named
 from .ingest.settings import IMPORTED, choose_settings, recipe_of
-from .knowledge.entries import task_entries
+from .ingest.task_lookup import look_up_tasks
 from .runs.matches import rematch_runs
 from .stages import PLAIN, Stages
 
@@ -103,15 +103,7 @@ def build(
     if _needs_models(target, kept, settings, entries, named=bool(encoders)):
         stages.call("load models", recipe_of(settings).load)
     names += imported.categories["task"].to_list() if imported else []
-    known = stages.call(
-        "look up tasks",
-        task_entries,
-        target,
-        [*(kept.tasks if kept else ()), *names],
-        keep=True,
-        grow_word_bank=True,
-        llm=llm,
-    )
+    known = stages.call("look up tasks", look_up_tasks, target, [*(kept.tasks if kept else ()), *names], llm, stages)
 
     entries.commit()
     if proposals is not None:

@@ -18,7 +18,7 @@ def build(
     ] = None,
     dataset: options.Dataset = "default",
     labels: Annotated[
-        str | None, Option(metavar="FILE|FOLDER|GLOB", help="COCO, COCO-Tasks, YOLO, Pascal VOC or CSV labels.")
+        str | None, Option(metavar="FILE|FOLDER|GLOB", help="COCO, YOLO, VOC, CSV, or a labelling tool's export.")
     ] = None,
     task: options.Tasks = None,
     detector: Annotated[

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from ...domain.errors import AffordexError
 from .drawings import Drawing, Shape, from_drawings
 from .file_names import plain_name
 from .geometry import bounds
@@ -41,7 +42,10 @@ def recognises(path: Path) -> bool:
 
 def read(paths: Sequence[Path], photos: Path | None) -> Labels:
     lines = ((path, number, line) for path in paths for number, line in enumerate(read_text(path).split("\n"), 1))
-    return from_drawings([_drawing(line, path, f"line {n}") for path, n, line in lines if line.strip()], photos)
+    drawings = [_drawing(line, path, f"line {number}") for path, number, line in lines if line.strip()]
+    if not drawings:
+        raise AffordexError(f"{paths[0]} is empty.")
+    return from_drawings(drawings, photos)
 
 
 def _drawing(line: str, path: Path, place: str) -> Drawing:

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from .assembly import MAX_SIDE, assemble, named_categories
+from .file_names import folded
 from .fractions import in_pixels
 from .geometry import union
 from .json_files import Box
@@ -73,7 +74,7 @@ def from_drawings(drawings: Sequence[Drawing], photos: Path | None, declared: It
 def _objects(shapes: Sequence[Shape]) -> Iterable[Shape]:
     objects: dict[object, Shape] = {}
     for index, shape in enumerate(shapes):
-        key = index if shape.group is None else (shape.name, shape.group)
+        key = index if shape.group is None else (folded(" ".join(shape.name.split())), shape.group)
         other = objects.setdefault(key, shape)
         if other is not shape and shape.box:
             objects[key] = replace(other, box=union(other.box, shape.box)) if other.box else shape

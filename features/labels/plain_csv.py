@@ -64,7 +64,9 @@ def _read_file(path: Path, photos: Path | None) -> Labels:
         refuse(rows, pl.col("x").is_null() & suits.any().over("file_name", "task"), path, LINE, cause)
         entry.append(pl.col("task").unique(maintain_order=True).alias("tasks"))
     else:
-        named = rows.filter(pl.col("x").is_not_null() | pl.col("class").is_not_null())
+        bare = pl.col("x").is_null() & pl.col("class").is_null()
+        refuse(rows, bare & ~pl.col("file").str.contains(r"\.\w+$"), path, LINE, "{file!r} is not a photo's name.")
+        named = rows.filter(~bare)
         named = named.with_columns(task=task_column(named, "class", path), name="class")
     judged = rows.group_by("file_name", maintain_order=True).agg(entry)
     boxes = named.drop_nulls("x").with_columns(

@@ -11,8 +11,10 @@ from affordex.features.labels.coco_classes import COCO_CLASSES
 from affordex.pipelines.build import build
 from affordex.pipelines.evaluate import evaluate, import_predictions
 from affordex.pipelines.export import export
+from affordex.pipelines.ingest import task_lookup
 from affordex.pipelines.ingest.file_names import respelled
 from affordex.pipelines.score import score
+from affordex.pipelines.stages import Stages
 
 sys.path.append(str(Path(__file__).parents[3] / "benchmarks"))
 from kills_world import MODELS, SIZE, Colours, blocks, draw, draw_folder, write_labels
@@ -204,6 +206,15 @@ def test_a_photo_with_no_box_above_the_threshold_is_part_of_the_ap(write, store,
     assert build(tmp_path / "photos", min_confidence=0.95, **options).already_done == 2
     score(store=store, model="clip", run="none")
     assert evaluate(["none"], store=store).filter(task="red")["ap50"].item() == 0
+
+
+def test_many_tasks_are_looked_up_with_progress(write, store, monkeypatch):
+    monkeypatch.setattr(task_lookup, "TASKS_AT_ONCE", 2)
+    steps, stages = [], Stages()
+    monkeypatch.setattr(stages, "progress", lambda _, done, total: steps.append((done, total)))
+    labels = write("l.json", coco(["a.png"], {1: "saw", 2: "awl", 3: "hammer"}, []))
+    assert build(labels=labels, store=store, stages=stages).tasks == 3
+    assert steps == [(0, 3), (2, 3), (3, 3)]
 
 
 NAMES = {
