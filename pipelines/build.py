@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -25,12 +25,12 @@ from .ingest.attachments import Attachments
 from .ingest.carry_over import carry_marks, reapplied_labels, sign_held_photos
 from .ingest.contents import save_signatures
 from .ingest.detections import imported_proposals, require_proposals
-from .ingest.labels import LabelChange, write_label_set
+from .ingest.labels import LabelChange, merged_categories, write_label_set
 from .ingest.listing import list_inputs
 from .ingest.photo_rows import PhotoRow, PhotoRows
 from .ingest.progress import build_features
 from .ingest.settings import IMPORTED, choose_settings, recipe_of
-from .knowledge.entries import task_entries
+from .ingest.task_lookup import look_up_tasks
 from .runs.matches import rematch_runs
 from .stages import PLAIN, Stages
 
@@ -109,21 +109,13 @@ def build(
     entries, kind = PhotoRows(target, dataset), input_kind(settings.depth)
     listing = stages.call("list photos and labels", list_inputs, entries, folder, labels, kind, retry_failed, stages)
     imported = listing.labels
-    proposals = _imported(target, kept, results, settings, entries, imported) if results else None
+    settings, proposals = _imported(target, kept, results, settings, entries, imported) if results else (settings, None)
     if settings.detector == IMPORTED and not results:
         require_proposals(target, settings.detector_id, entries.listed())
     if _needs_models(target, kept, settings, entries, named=bool(encoders)):
         stages.call("load models", recipe_of(settings).load)
     names += imported.categories["task"].to_list() if imported else []
-    known = stages.call(
-        "look up tasks",
-        task_entries,
-        target,
-        [*(kept.tasks if kept else ()), *names],
-        keep=True,
-        grow_word_bank=True,
-        llm=llm,
-    )
+    known = stages.call("look up tasks", look_up_tasks, target, [*(kept.tasks if kept else ()), *names], llm, stages)
 
     save_signatures(target, listing.signatures)
     entries.commit()
@@ -205,10 +197,11 @@ def _needs_models(
 
 def _imported(
     store: Store, kept: Dataset | None, file: Path, settings: FeatureSettings, entries: PhotoRows, labels: Labels | None
-) -> pl.DataFrame:
-    classes = listed(store, LabelSet)[kept.label_set].classes if kept and kept.label_set else {}
-    classes = {**classes, **(labels.classes if labels else {})}
-    return imported_proposals(file, settings.detector_id, entries.listed(), classes)
+) -> tuple[FeatureSettings, pl.DataFrame]:
+    before = listed(store, LabelSet)[kept.label_set] if kept and kept.label_set else None
+    photos, (categories, classes) = entries.listed(), merged_categories(before, labels)
+    detector, proposals = imported_proposals(store, file, settings.detector_id, photos, categories, classes)
+    return replace(settings, detector_id=detector), proposals
 
 
 def _save_dataset(

@@ -12,6 +12,7 @@ from ...features.images.inputs import InputKind
 from ...features.images.signatures import same_picture
 from ...features.labels.tables import CATEGORIES, Labels
 from ...queries.connection import connect, fetch
+from ...store.catalogue import Dataset, LabelSet, listed
 from ...store.forgetting import values
 from ...store.marks import MARKED, latest_marks
 from ...store.schemas import MARKS, SIGNATURES
@@ -82,4 +83,10 @@ def reapplied_labels(entries: PhotoRows, folder: str | None) -> Labels:
     boxes = fetch(connection, "ingest/set_aside", dataset=entries.dataset).rename({"photo_id": "old_id"})
     boxes = boxes.join(photos.drop("source_id"), "old_id", maintain_order="left")
     boxes = boxes.with_columns(pl.col("x", "w") * across, pl.col("y", "h") * down, pl.col("area") * across * down)
+    boxes = boxes.with_columns(difficult=pl.col("label_id").is_in(_difficult(entries)))
     return Labels(photos, boxes, pl.DataFrame(schema=CATEGORIES), {})
+
+
+def _difficult(entries: PhotoRows) -> tuple[int, ...]:
+    label_set = listed(entries.store, Dataset)[entries.dataset].label_set
+    return listed(entries.store, LabelSet)[str(label_set)].difficult

@@ -65,6 +65,8 @@ class Claims:
         for entry in self.entries.listed():
             if entry.path is None and entry.file_name in found and self._repeats(entry.file_name, entry):
                 self.entries.withdraw(entry.photo_id, MERGED)
+        if not self.folder:
+            found |= self.entries.respelled(names)
         found |= self.entries.named([name for name in names if name not in found], self._may_mean)
         former = self._former_names(names, found)
         found |= former
