@@ -28,7 +28,7 @@ from .ingest.detections import imported_proposals, require_proposals
 from .ingest.labels import LabelChange, write_label_set
 from .ingest.listing import list_inputs
 from .ingest.photo_rows import PhotoRow, PhotoRows
-from .ingest.progress import build_features
+from .ingest.progress import build_features, unbuilt_photos
 from .ingest.settings import IMPORTED, choose_settings, recipe_of
 from .knowledge.entries import task_entries
 from .runs.matches import rematch_runs
@@ -199,7 +199,7 @@ def _needs_models(
     images = {entry.image_id for entry in entries.by_id.values() if entry.usable}
     if not kept or settings != kept.features:
         return bool(images) or named
-    unbuilt = fetch(connect(store), "ingest/unbuilt", dataset=entries.dataset, source=None)
+    unbuilt = unbuilt_photos(store, entries.dataset)
     return bool(len(unbuilt)) or not images.issubset(usable_photos(store, entries.dataset)["image_id"])
 
 

@@ -1,5 +1,6 @@
 """Runs a build's batches, and keeps its record in the catalogue."""
 
+import functools
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,8 @@ import polars as pl
 from ...queries.connection import connect, fetch
 from ...store.catalogue import Build, listed
 from ...store.photos import DECODE
+from ...store.schemas import TABLES
+from ...store.tables import Store
 from ..stages import Stages
 from .batches import build_batch, commit_batch, plan_batches
 from .photo_rows import PhotoRows
@@ -25,12 +28,20 @@ class Progress:
     """Why photos are left to build."""
 
 
+def unbuilt_photos(store: Store, dataset: str) -> pl.DataFrame:
+    """photo_id, image_id and path. A build asks before and after it writes, and with nothing new pays once."""
+    return _unbuilt(store, dataset, tuple(map(store.stamp, TABLES)))
+
+
+@functools.lru_cache(1)
+def _unbuilt(store: Store, dataset: str, stamps: object) -> pl.DataFrame:
+    return fetch(connect(store), "ingest/unbuilt", dataset=dataset, source=None)
+
+
 def build_features(record: Build, entries: PhotoRows, vanished: Sequence[str], stages: Stages) -> Progress:
     """`vanished` has the paths that went away before they were first read."""
     store, progress = entries.store, Progress()
-    unbuilt = stages.call(
-        "skip what is done", fetch, connect(store), "ingest/unbuilt", dataset=record.dataset, source=None
-    )
+    unbuilt = stages.call("skip what is done", unbuilt_photos, store, record.dataset)
     builds, name = listed(store, Build), uuid.uuid4().hex[:12]
     earlier = (build for build in builds.entries.values() if build.dataset == record.dataset)
     last = max(earlier, key=lambda build: build.started_at, default=None)
