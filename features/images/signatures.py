@@ -34,7 +34,7 @@ def same_pictures(these: Sequence[bytes], those: Sequence[bytes]) -> list[tuple[
         (index, int(other))
         for index, own in enumerate(these)
         for other in np.flatnonzero(np.abs(samples - _sample(own)).max(1) <= TOLERANCE)
-        if same_picture(own, those[other])
+        if same_picture(own, those[int(other)])
     ]
 
 
