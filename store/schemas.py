@@ -110,6 +110,13 @@ OBJECTS = Table(
     revision="revision",
     of_photos=True,
 )
+SIGNATURES = Table(
+    "signatures",
+    ("image_id",),
+    pl.Schema({"image_id": pl.String, "signature": pl.Binary}),
+    row_group=8192,
+    owner="image_id",
+)
 PROJECTIONS = Table(
     "projections", ("encoder",), pl.Schema({"encoder": pl.String, "dimensions": pl.Int32, "signs": pl.Binary})
 )
@@ -258,6 +265,7 @@ MARKS = Table(
 TABLES = (
     CATALOGUE,
     PHOTOS,
+    SIGNATURES,
     PROPOSALS,
     EMBEDDINGS,
     OBJECTS,

@@ -33,6 +33,7 @@ def enroll(
         list[str] | None, Option(metavar="NAME", help="For a new model. `regions` alone is the fastest.")
     ] = None,
     depth: options.Depth = False,
+    overwrite: options.Overwrite = False,
     store: options.Store = None,
 ) -> None:
     """Teach a tool from a few photos, or remove one."""
@@ -49,7 +50,7 @@ def enroll(
         say(f"Removed {what}. " + (f"Still enrolled: {', '.join(left)}." if left else "No tool is left."))
         return
     if out:
-        check_picture_path(out)
+        check_picture_path(out, overwrite)
     boxes = [_numbers(text) for text in box or ()]
     summary = job(
         photos or (),
@@ -68,7 +69,7 @@ def enroll(
         f"{summary.examples} in all, in {summary.seconds:.1f} s. It knows {counted(len(summary.tools), 'tool')}."
     )
     if out:
-        save_picture(summary.taken, out, [summary.tool] * len(taken), summary.depth)
+        save_picture(summary.taken, out, [summary.tool] * len(taken), summary.depth, overwrite)
         say(f"Saved {out}.")
 
 

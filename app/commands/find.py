@@ -33,6 +33,7 @@ def find(
     out: Annotated[Path | None, Option(metavar="PICTURE", help="Save the photos with their boxes drawn.")] = None,
     depth: options.Depth = False,
     llm: options.Llm = None,
+    overwrite: options.Overwrite = False,
     store: options.Store = None,
 ) -> None:
     """Find the objects that suit a task, best first."""
@@ -41,7 +42,7 @@ def find(
     from ..progress import ShownStages
 
     if out:
-        check_picture_path(out)
+        check_picture_path(out, overwrite)
     text = _asked(text, audio)
     answer = run(
         text,
@@ -64,7 +65,7 @@ def find(
         print(json.dumps(rows, indent=2))
     show_answer(answer, table=not (as_json or explain))
     if out and answer.matches:
-        save_picture(answer.matches, out, depth=answer.depth)
+        save_picture(answer.matches, out, depth=answer.depth, overwrite=overwrite)
         say(f"Saved {out}.")
     elif out:
         say(f"{out} was not written.")
