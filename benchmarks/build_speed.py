@@ -30,10 +30,10 @@ def peak_gigabytes(*command: object) -> float:
 def beside_the_loop(photos: Path, warm_up: Path, folder: Path) -> None:
     count = len(list(photos.iterdir()))
     loop = [sys.executable, data_folder().parent / "tools/reference_loop.py", photos, folder / "loop.parquet"]
-    for detector, least in (("detr", 0.05), ("owlvit", 0)):
-        theirs = json.loads(run(*loop, "--detector", detector, "--min-confidence", least).splitlines()[-1])
+    for detector, peer, least in (("the defaults", "owlvit", 0), ("detr", "detr", 0.05), ("owlvit", "owlvit", 0)):
+        theirs = json.loads(run(*loop, "--detector", peer, "--min-confidence", least).splitlines()[-1])
         # Neither side counts the loading of its models.
-        options = {"detector": detector, "max_boxes": MAX_BOXES, "min_confidence": least}
+        options = {"detector": peer, "max_boxes": MAX_BOXES, "min_confidence": least} if detector == peer else {}
         build(warm_up, store=folder / f"{detector}-warm-up", **options)
         ours = build(photos, store=folder / detector, **options)
         [(crops, variant)] = (
@@ -50,8 +50,7 @@ def main(count: int, folder: Path) -> None:
     photos = real_photos(folder / "photos", count, skip=100)
     beside_the_loop(photos, real_photos(folder / "warm-up", 2), folder)
     peak = peak_gigabytes(AFFORDEX, "build", photos, "--store", folder / "default")
-    size = sum(file.stat().st_size for file in (folder / "default").rglob("*.parquet")) / count
-    print(f"Build with the defaults: {peak:.2f} GB of memory at most; {size / 1000:.0f} kB stored a photo")
+    print(f"Build with the defaults: {peak:.2f} GB of memory at most")
 
 
 if __name__ == "__main__":

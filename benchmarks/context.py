@@ -18,6 +18,7 @@ from affordex.pipelines.train import train
 from affordex.queries import connect
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.tables import Store
+from request_data import built
 from setting import benchmark_store, data_folder
 
 TRAIN, TEST = "coco-train", "coco-test"
@@ -28,7 +29,7 @@ TASK_FOLDS = 3
 def main() -> None:
     folder, store = data_folder() / "coco-tasks", benchmark_store()
     build(store=store, dataset=TRAIN, labels=folder / "annotations/*_train.json")
-    build(folder / "images", store=store, dataset=TEST, labels=folder / "annotations/*_test.json", detector="detr")
+    built(TEST)
     unseen = _unseen_by_the_detector(folder, store)
     query = "select photo_id from photos where dataset = ? and source_id::int % 2 = 1"
     odd = [photo_id for (photo_id,) in connect(store).execute(query, [TEST]).fetchall()]

@@ -8,7 +8,6 @@ import numpy as np
 from affordex.domain.tasks import TaskEntry
 from affordex.models.candidates import Candidates
 from affordex.models.scorer import Scorer
-from affordex.pipelines.build import build
 from affordex.pipelines.knowledge.entries import task_entries
 from affordex.pipelines.retrieval.candidates import stored_chunks
 from affordex.pipelines.score import score
@@ -18,7 +17,8 @@ from affordex.queries import connect
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.photos import usable_photos
 from affordex.store.tables import Store
-from setting import benchmark_store, data_folder
+from request_data import built
+from setting import benchmark_store
 from synthetic import FOLDER, linked_copy, synthetic_store
 from timing import faster, seconds
 
@@ -32,14 +32,7 @@ def ask(scorer: Scorer, parts: list[Candidates], entries: list[TaskEntry]) -> No
 
 
 def main(scratch: Path) -> None:
-    coco = data_folder() / "coco-tasks"
-    build(
-        coco / "images",
-        store=benchmark_store(),
-        dataset=DATASET,
-        labels=coco / "annotations/*_test.json",
-        detector="detr",
-    )
+    built(DATASET)
     store = Store.open(linked_copy(benchmark_store(), scratch / "real"))
     kept = listed(store, Dataset)[DATASET]
     entries = list(task_entries(store, kept.tasks, keep=False).values())

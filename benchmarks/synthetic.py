@@ -73,13 +73,17 @@ def _fill(store: Store, folder: Path, photos: int, boxes: int) -> None:
     random = np.random.default_rng(0)
     for part in rows.select("original", "image_id").iter_slices(BOXES_A_COMMIT // boxes):
         store.append(PROPOSALS, part.join(proposals, "original"))
-        copies = part.join(embeddings, "original", maintain_order="left").sort("encoder", maintain_order=True)
-        vectors = copies["vector"].explode().to_numpy().reshape(len(copies), -1)
-        vectors = vectors + random.standard_normal(vectors.shape, np.float32) * (NOISE / vectors.shape[1] ** 0.5)
-        vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float16).astype(np.float32)
-        store.append(EMBEDDINGS, copies.with_columns(vector=pl.Series(vectors).arr.to_list()))
+        copies = part.join(embeddings, "original", maintain_order="left").partition_by("encoder")
+        store.append(EMBEDDINGS, pl.concat(_with_noise(own, random) for own in copies))
     empty = dict.fromkeys(("source_id", "stage", "message"))
     fixed = {"dataset": pl.lit("default"), "revision": 1, "labelled": False, "added_at": now(), "updated_at": now()}
     store.append(PHOTOS, rows.with_columns(**empty, **fixed))
     settings = replace(listed(real, Dataset)["default"].features, max_boxes=boxes)
     listed(store, Dataset).publish("default", Dataset(settings))
+
+
+def _with_noise(rows: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
+    vectors = rows["vector"].explode().to_numpy().reshape(len(rows), -1)
+    vectors = vectors + random.standard_normal(vectors.shape, np.float32) * (NOISE / vectors.shape[1] ** 0.5)
+    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float16).astype(np.float32)
+    return rows.with_columns(vector=pl.Series(vectors).arr.to_list())

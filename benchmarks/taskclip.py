@@ -32,9 +32,13 @@ class Study:
     runs: Runs
     paper: Settings
     every: str
-    sure: str
-    """The datasets of all DETR's boxes, and of its sure ones."""
+    """The dataset with default settings."""
     options: argparse.Namespace
+
+    @property
+    def sure(self) -> str:
+        """The dataset of DETR's sure boxes."""
+        return built(self.options.encoder, detector="detr", min_confidence=SURE)
 
     def show(
         self, title: str, rows: Mapping[str, str], metrics: Sequence[str] = RANKING, files: Collection[str] = ()
@@ -82,7 +86,10 @@ def selection(study: Study) -> None:
 
 
 def detectors(study: Study) -> None:
-    datasets = {f"DETR, confidence {SURE} and up": study.sure, "DETR, all boxes": study.every}
+    datasets = {
+        f"DETR, confidence {SURE} and up": study.sure,
+        "DETR, all boxes": built(study.options.encoder, detector="detr"),
+    }
     encoders = study.options.encoder
     datasets |= {name: built(encoders, detector=name, min_confidence=SURE) for name in study.options.detector}
     datasets |= {
@@ -132,7 +139,7 @@ TABLES: dict[str, Callable[[Study], None]] = {
 def built(encoders: Sequence[str], **options: Any) -> str:
     """A dataset of the sample. All share their features where they can."""
     options |= {"encoders": encoders} if encoders else {}
-    name = DATASET if options == {"detector": "detr"} else f"{DATASET}-{fingerprint(options)[:8]}"
+    name = f"{DATASET}-{fingerprint(options)[:8]}" if options else DATASET
     build(DATA / "images", store=STORE, dataset=name, labels=DATA / "annotations/task_*_test.json", **options)
     return name
 
@@ -166,9 +173,9 @@ def main() -> None:
     options = parser.parse_args()
     if strange := set(options.tables) - set(TABLES):
         parser.error(f"There is no table named {strange.pop()}.")
-    every, sure = (built(options.encoder, detector="detr", **limit) for limit in ({}, {"min_confidence": SURE}))
+    every = built(options.encoder)
     runs = Runs(STORE, every, options.seed, options.folds)
-    study = Study(runs, Settings(**PRESETS[options.preset]), every, sure, options)
+    study = Study(runs, Settings(**PRESETS[options.preset]), every, options)
     for name in options.tables or TABLES:
         TABLES[name](study)
     for name, settings in (("default", DEFAULT), (options.preset, study.paper)):
