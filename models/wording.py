@@ -8,9 +8,9 @@ import numpy as np
 from ..domain.tasks import TaskEntry
 from ..features.language.bank import contents
 from ..features.language.bank.names import named
-from ..features.language.classifier import class_logits, softmax
+from ..features.language.classifier import softmax
 from ..features.language.grammar import wish_in
-from ..features.language.requests import understand
+from ..features.language.requests import Conditions, purpose_logits, understand
 from ..features.language.sentences import SENTENCE_MODEL, embed_sentences
 from ..features.runtime.texts import embed_once
 from .zero_shot.suitability import suitability
@@ -18,7 +18,7 @@ from .zero_shot.suitability import suitability
 # The question makes the encoder read a terse task, such as "light candle", as a job and not as a thing.
 QUESTION = "What can I use to {}?"
 # A logistic regression on `signs`, with its offset last. benchmarks/context_wordings.py fits it.
-SAME_TASK = np.array([3.4, 5.2, 7.6, 0.7, -11.7])
+SAME_TASK = np.array([3.9, 3.4, 8.4, 2.7, -12.5])
 # Low, since the phrases behind that fit hold far more near misses than users ask.
 SURELY_NOT, SURELY = 0.05, 0.25
 SERVES = 0.5
@@ -34,6 +34,8 @@ def trained_shares(trained: Sequence[Sequence[TaskEntry]], entry: TaskEntry) -> 
     for plain in (str, wish_in, _thing):
         if same := [place for place, known in wordings if plain(known.task) == plain(entry.task)]:
             return dict.fromkeys(same, 1.0)
+    if has_conditions(entry):
+        return {}
     served = suitability(entry).of_classes(
         [wish_in(known.task) if _is_name(known.task) else "" for _, known in wordings]
     )
@@ -43,6 +45,11 @@ def trained_shares(trained: Sequence[Sequence[TaskEntry]], entry: TaskEntry) -> 
         place = wordings[same.argmax()][0]
         shares[place] = max(share, shares.get(place, 0))
     return shares
+
+
+def has_conditions(entry: TaskEntry) -> bool:
+    """A trained task knows nothing of 'on the left' or 'but not a glass'."""
+    return understand(entry.task).conditions != Conditions()
 
 
 def same_task(known: Sequence[TaskEntry], entry: TaskEntry) -> np.ndarray:
@@ -70,7 +77,7 @@ def signs(trained: Sequence[TaskEntry], entry: TaskEntry) -> np.ndarray:
 @functools.lru_cache(4096)
 def _signature(entry: TaskEntry) -> list[np.ndarray]:
     """Unit vectors: the roots of the classifier's probabilities, of its jobs' alone, and the objects' weights."""
-    logits, weights = class_logits(wish_in(entry.task)), suitability(entry).weights
+    logits, weights = purpose_logits(wish_in(entry.task)), suitability(entry).weights
     jobs = logits[-len(contents().jobs) :]
     return [np.sqrt(softmax(logits)), np.sqrt(softmax(jobs)), weights / max(np.linalg.norm(weights), 1e-9)]
 

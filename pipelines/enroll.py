@@ -34,7 +34,7 @@ Box = Sequence[float]
 """x, y, w, h in pixels of the upright photo."""
 # A drawn box may slip over the edge, but one that is mostly outside is a mistake.
 LEAST_INSIDE = 0.5
-SHORTEST_SIDE, LONGER_SIDE = 4, 16
+SHORTEST_SIDE, LONGER_SIDE = 4, 9
 """In pixels. A smaller box shows too little to learn from, and is likely a slip of the mouse."""
 
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from ..domain.errors import AffordexError, UsageError
 from ..domain.tasks import TaskEntry, task_name
+from ..features.detectors import DEFAULT_DETECTOR
 from ..features.images.frames import Order, photo_from_frame
 from ..features.images.photos import Photo, read_photo
 from ..features.images.samples import sample_photos
@@ -40,8 +41,9 @@ class Finder:
         self._emptied = False
         self.settings = settings_for_photos(self._store, model, depth)
         if encoders:
-            names = [encoders] if isinstance(encoders, str) else encoders
-            self.settings = replace(self.settings, encoders=choose_settings(encoders=names).encoders)
+            chosen = choose_settings(encoders=encoders, exact=self.settings.exact, depth=self.settings.depth)
+            keeps_detector = self.settings.detector != DEFAULT_DETECTOR or chosen.detector == DEFAULT_DETECTOR
+            self.settings = replace(self.settings, encoders=chosen.encoders) if keeps_detector else chosen
         self.reload()
         # Every network loads and runs once now, so that the loop's first turn is as quick as the rest.
         self._look(read_photo(sample_photos()[0])).find("cut a rope")

@@ -3,7 +3,7 @@
 python scripts/fit_score.py
 
 It reads the tuning half of the test data: object boxes of COCO and LVIS, the tools' `enroll` photos, and the requests.
-It reads none of COCO-Tasks' preferences.
+The six coefficients of the stage `answer`, and no others, also see that half of COCO-Tasks' preferences.
 """
 
 import sys
@@ -22,7 +22,7 @@ from affordex.features.encoders import encoder_named
 from affordex.features.language.bank import COMMON_LOGIT, bank
 from affordex.features.language.bank.names import family, named
 from affordex.features.language.bank.vectors import bank_vectors
-from affordex.features.language.requests import bank_entries, understand
+from affordex.features.language.requests import LEAST_WEIGHT, bank_entries, understand
 from affordex.models.candidates import Candidates
 from affordex.models.overlaps import suppressed
 from affordex.models.zero_shot import ZeroShot
@@ -43,13 +43,18 @@ from affordex.queries import connect
 from answers import photos_of
 from fitting import Rows, fit_logistic, keep, minimise, save
 from request_data import Asked, built, lvis_requests, requests_in
+from scipy.optimize import brentq
+from scipy.special import expit, logit
 from setting import benchmark_store
 
 ENCODERS = [encoder_named(name) for name in ("regions", "clip", "siglip")]
-FALSE_ANSWERS = 0.025
+FALSE_ANSWERS = 0.015
 """The threshold is the lowest at which no more than this share of absent names gets an answer."""
-UNANSWERABLE_WEIGHT = 0.3
+UNANSWERABLE_WEIGHT = 0.15
 """Each question is also asked of a photo without its answer, which counts this much."""
+LEAST_FIRST = 0.05
+TASK_WEIGHT = 0.2
+"""What a pair of COCO-Tasks counts. There are five times as many of them as of questions."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,7 @@ def main() -> None:
     coco = labelled("coco-test", True, 1)
     others = [
         labelled("lvis", True, 3),
-        *(labelled(f"{series}-enroll", None, 0.5) for series in ("darktable", "bench")),
+        *(labelled(f"{series}-enroll", None, 1.5) for series in ("darktable", "bench")),
     ]
     fit_mixing([coco, *others])
     # With classes hidden from DETR, COCO's complete labels also tell how far to trust the encoders alone.
@@ -84,9 +89,11 @@ def main() -> None:
         )
     scorer, asked = ZeroShot(ENCODERS), [one for one in requests_in("photos") if one.file in coco.files]
     fit_logistic("fit", [rows for photos in sets for rows in fit_rows(scorer, photos)])
-    fit_logistic("answer", list(answer_rows(scorer, coco, [one for one in asked if one.kind == "question"])))
+    questions = [one for one in asked if one.kind == "question"]
+    fit_logistic("answer", [*answer_rows(scorer, coco, questions), *task_rows(scorer, coco)])
     fit_logistic("place", [place_rows(scorer, coco.one(one.file), one) for one in asked if one.kind == "position"])
-    FITTED["selection"] = {"threshold": 0.0}
+    FITTED["first answer"], FITTED["selection"] = {"offset": 0.0}, {"threshold": 0.0}
+    fit_first_answers(scorer, coco, asked)
     false = [scorer.score(coco.one(one.file), entry_of(one.text)).score.max() for one in asked if one.kind == "absent"]
     FITTED["selection"] = {"threshold": round(float(np.quantile(false, 1 - FALSE_ANSWERS)), 2)}
     save()
@@ -229,8 +236,41 @@ def answer_rows(scorer: ZeroShot, coco: Photos, questions: Sequence[Asked]) -> I
             # A crowd of one class counts for no more than a few objects.
             crowd = np.bincount(lead.objects + 1, fits)[lead.objects + 1].max()
             yield Rows.of(
-                answer_features(boxes, lead.weight, fits), fits > 0.05, right, fits, weight / max(crowd / 3, 1)
+                answer_features(boxes, lead.weight, fits, lead.stand_in),
+                fits > 0.05,
+                right,
+                fits,
+                weight / max(crowd / 3, 1),
             )
+
+
+def task_rows(scorer: ZeroShot, coco: Photos) -> Iterator[Rows]:
+    """COCO-Tasks has the only judgements of stand-ins. It says nothing of boxes on objects that COCO lacks."""
+    query = """
+        select task, file_name, list([x, y, w, h]), list(preferred)
+        from labels join photos using (dataset, photo_id) where dataset = 'coco-test' group by all order by all
+    """
+    for task, file, judged, preferred in connect(benchmark_store()).execute(query).fetchall():
+        if file in coco.files:
+            boxes, judged = coco.one(file), np.float32(judged)
+            lead = scorer.leading(boxes, suitability(entry_of(task)))
+            fits = fit_probability(boxes, lead)
+            chosen = (fits > 0.05) & (lead.weight >= LEAST_WEIGHT) & (overlap(boxes.boxes, judged) >= 0.5)
+            features = answer_features(boxes, lead.weight, fits, lead.stand_in)
+            yield Rows.of(features, chosen, overlap(boxes.boxes, judged[preferred]) >= 0.5, weight=TASK_WEIGHT)
+
+
+def fit_first_answers(scorer: ZeroShot, coco: Photos, asked: Sequence[Asked]) -> None:
+    """One factor on the odds, over the requests of every kind."""
+    logits, hits = [], []
+    for one in asked:
+        boxes = coco.one(one.file)
+        score = scorer.score(boxes, entry_of(one.text)).score
+        if score.max() >= LEAST_FIRST:
+            logits.append(logit(score.max().clip(max=0.999)))
+            hits.append(overlap(boxes.boxes, one.right)[score.argmax()] >= 0.5)
+    offset = brentq(lambda offset: np.sum(expit(np.array(logits) + offset) - hits), -3, 3)
+    FITTED["first answer"] = {"offset": round(offset, 3)}
 
 
 def place_rows(scorer: ZeroShot, boxes: Candidates, asked: Asked) -> Rows:

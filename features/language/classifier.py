@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from .bank import contents, fitted
+from .grammar import PURPOSE
 from .sentences import embed_sentences
 
 Sort = Literal["name", "request", "unrelated"]
@@ -26,12 +27,14 @@ def sort_of(text: str) -> Sort:
     return SORTS[(fitted("sorts") @ sort_inputs(embed_sentences([text])[0], counts)).argmax()]
 
 
-def class_logits(text: str) -> np.ndarray:
+def class_logits(text: str, verb_weight: float = 1) -> np.ndarray:
     """One logit for each object of the bank, then for each category, then for each job."""
     logits = fitted("classes") @ class_inputs(embed_sentences([text])[0], text)
+    opening = PURPOSE.sub("", text).partition(" ")[0]
+    verb = stems(opening) if opening in contents().openers and len(opening) > 2 and "'" not in opening else []
     for stem in set(stems(text)) & _stem_places().keys():
         span = slice(*fitted("stem starts")[_stem_places()[stem] :][:2])
-        logits[fitted("stem classes")[span]] += fitted("stem weights")[span]
+        logits[fitted("stem classes")[span]] += fitted("stem weights")[span] * (verb_weight if stem in verb else 1)
     return logits
 
 
@@ -51,13 +54,15 @@ def stems(text: str) -> list[str]:
 
 
 def class_inputs(vector: np.ndarray, text: str) -> np.ndarray:
-    return np.float32([*vector, *(text.startswith(opening) for opening in OPENINGS), 1])
+    return np.asarray([*vector, *(text.startswith(opening) for opening in OPENINGS), 1], np.float32)
 
 
 def sort_inputs(vector: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """`counts` has a row a word: how often it is in the bank's requests, in its names, and first in a request."""
     known, logs = counts.sum(1) > 0, np.log1p(counts)
-    return np.float32([*vector, known.mean(), known.all(), *logs[0], *logs[-1], *logs.mean(0), 1 / len(counts), 1])
+    return np.asarray(
+        [*vector, known.mean(), known.all(), *logs[0], *logs[-1], *logs.mean(0), 1 / len(counts), 1], np.float32
+    )
 
 
 @functools.cache

@@ -20,12 +20,16 @@ from .sentences import embed_sentences
 OBJECTS = 60
 ATTRIBUTES = 20
 LEAST_WEIGHT = 0.01
+LEAST_PERSON = 0.2
+"""People go with every activity and are in most photos, so a smaller weight would only make wrong answers."""
 STAND_IN = 0.5
 """The most that a stand-in weighs. In the user's or an LLM's entry, an object that weighs less is one."""
 MENTIONED = -6.0
 """Added to the logit of an object that a request names: 'saw a plank' does not ask for the plank."""
 USING = re.compile(r"\b(play|ride|drive|fly|eat|drink|read|wear|watch|use|take|with|using|by|on|in|into|from)( \w+)?$")
 """Except in a job, after words that use their object: 'play the guitar', 'sit on a chair'."""
+VERB_WEIGHT = 6
+"""A job's verb counts as this many words: 'stir my tea' asks for what stirs, and not for what goes with tea."""
 LIKELY_JOB = 0.15
 """'Water plant' reads like a name, but the bank's jobs have this share of its probability."""
 SAME_THING = 0.7
@@ -57,6 +61,8 @@ class Request:
     conditions: Conditions = Conditions()
     unused: str = ""
     """Words that have no part in the answer."""
+    all_weights: np.ndarray | None = field(default=None, compare=False)
+    """For a purpose, a weight for each object of the bank, also for those that are too poor a choice to be listed."""
 
 
 @functools.cache
@@ -106,6 +112,8 @@ def _by_classifier(parts: Parts) -> Request:
     if not words or (any(map(str.isdigit, words[0])) and len(words) == 1):
         return Request()
     sort = sort_of(phrase if parts.definite or adjectives else parts.core)
+    if sort == "unrelated" and uses_of(words[0]) and re.match(r"\S+ (my|our) ", phrase):
+        sort = "request"
     if sort != "unrelated" and _is_job(parts, words, sort):
         return _for_purpose(FETCH.sub("", parts.core))
     if names := _misspelt(phrase):
@@ -135,17 +143,21 @@ def _is_job(parts: Parts, words: Sequence[str], sort: Sort) -> bool:
     )
     if len(words) == 1 or (opens and sort == "request"):
         return opens
-    return (opens or sort == "request") and softmax(class_logits(parts.core))[
-        -len(contents().jobs) :
-    ].sum() > LIKELY_JOB
+    jobs = softmax(purpose_logits(parts.core))[-len(contents().jobs) :]
+    return (opens or sort == "request") and jobs.sum() > LIKELY_JOB
+
+
+def purpose_logits(text: str) -> np.ndarray:
+    """The classifier's, less for the objects that the text mentions."""
+    logits = class_logits(text)
+    logits[: len(bank())] += MENTIONED * _mentioned(text)
+    return logits
 
 
 def _for_purpose(text: str) -> Request:
     """A weight is the root of an object's probability against the likeliest one's, since many answers can be fair."""
-    names, logits = [*places(), *contents().categories], class_logits(text)
-    mentioned = np.zeros(len(names), bool)
-    for name in _mentions(text):
-        mentioned[family(name)] = True
+    names, logits = [*places(), *contents().categories], class_logits(text, VERB_WEIGHT)
+    mentioned = np.pad(_mentioned(text), (0, len(contents().categories)))
     odds = np.exp(logits - logits.max())
     own, jobs = odds[: len(names)].copy(), odds[len(names) :]
     likely = np.flatnonzero(jobs > LEAST_WEIGHT**2)
@@ -156,6 +168,8 @@ def _for_purpose(text: str) -> Request:
         for parent in places().keys() & set(contents().kind_of[name]):
             own[places()[parent]] += share / len(kinds()[parent])
     own *= np.exp(MENTIONED * mentioned)
+    people = family("person")
+    own[people] *= own[people] >= LEAST_PERSON**2 * own.max()
     proper, makeshift = np.sqrt(own / own.max()), np.zeros(len(names))
     makeshift[: len(bank())] = (np.sqrt(jobs[likely, None] / own.max()).clip(max=1) * serves).max(0, initial=0)
     makeshift *= STAND_IN * ~mentioned
@@ -166,24 +180,31 @@ def _for_purpose(text: str) -> Request:
         key=lambda name: -weights[name],
     )[:OBJECTS]
     stand_ins = frozenset(names[place] for place in np.flatnonzero(makeshift > proper)).intersection(best)
-    return Request({name: weights[name] for name in best}, stand_ins)
+    return Request(
+        {name: weights[name] for name in best}, stand_ins, all_weights=np.maximum(proper, makeshift)[: len(bank())]
+    )
 
 
 def _inherited(name: str, weights: dict[str, float]) -> float:
     return max((max(weights[parent], _inherited(parent, weights)) for parent in contents().kind_of[name]), default=0)
 
 
-def _mentions(text: str) -> list[str]:
-    """The objects that a request names, apart from what it asks for ('which cup') and from verbs ('to ski')."""
+def _mentioned(text: str) -> np.ndarray:
+    """Flags the objects that a request names, apart from what it asks for ('which cup') and from verbs ('to ski')."""
     words, is_question = text.replace(",", "").removeprefix("what kind of").split(), bool(QUESTION.match(text))
     found, start = [], 1 + is_question
+    # A category is what is asked for in 'a tool to cut wood', and is mentioned in 'water the plant'.
+    known = kinds().keys() | places().keys() if words[0] in contents().openers and len(words) <= 3 else places()
     while start < len(words):
         length = next((length for length in (3, 2, 1) if named(" ".join(words[start : start + length]))), 0)
         used = not is_question and USING.search(" ".join(words[:start]))
         if length and not used and words[start - 1] not in ("to", "i", "we", "you", "can", "people"):
-            found += [name for name in named(" ".join(words[start : start + length])) if name in places()]
+            found += [name for name in named(" ".join(words[start : start + length])) if name in known]
         start += length or 1
-    return [name for name in found if name != "person"]
+    if not is_question:
+        # Nor does 'open a parcel' ask for another box.
+        found += [parent for name in found for parent in contents().kind_of[name] if parent in places()]
+    return np.isin(np.arange(len(bank())), [place for name in found if name != "person" for place in family(name)])
 
 
 def _called(phrase: str) -> list[str]:

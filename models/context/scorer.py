@@ -9,7 +9,7 @@ import numpy as np
 from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ..candidates import Candidates
-from ..scorer import Scores
+from ..scorer import Recognised, Scores
 from ..wording import trained_shares
 from ..zero_shot import ZeroShot
 from .hypotheses import Logits, class_numbers, name_logits
@@ -19,6 +19,8 @@ from .rescorer import Detections, assumed_scene
 from .scene import Scene, scene_of
 
 NAMED_OBJECTS = 12
+BESIDE_CLASSES = 0.3
+"""Where the detector names classes too, a box without one is mostly a second box on an object that has one."""
 DECIDES = 0.5
 """An answer with a smaller share ranks boxes, and selects none."""
 
@@ -40,14 +42,23 @@ class Context:
         self._shares = functools.cache(functools.partial(trained_shares, words.tasks))
 
     def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
-        shares = self._shares(entry)
+        if not (shares := self._shares(entry)):
+            return self._untrained(candidates, entry)
         answers = [(share, self._trained(candidates, task, entry)) for task, share in shares.items()]
         # The bank's scores run higher than probabilities do, so its share falls faster.
-        if (rest := (1 - max(shares.values(), default=0)) ** 2) > 0:
+        if (rest := (1 - max(shares.values())) ** 2) > 0:
             answers.append((rest, self._untrained(candidates, entry)))
         scores = np.stack([share * answer.score for share, answer in answers])
         selected = np.any([answer.selected & (share >= DECIDES) for share, answer in answers], axis=0)
-        return Scores(scores.max(0), np.asarray(selected), lambda at: answers[scores[:, at].argmax()][1].reason(at))
+
+        def leading(index: int) -> Scores:
+            return answers[scores[:, index].argmax()][1]
+
+        def recognised(index: int) -> Recognised:
+            own = leading(index).recognised
+            return own(index) if own else Recognised(None, False)
+
+        return Scores(scores.max(0), np.asarray(selected), lambda index: leading(index).reason(index), recognised)
 
     def _untrained(self, candidates: Candidates, entry: TaskEntry) -> Scores:
         found = self._bank.score(candidates, entry)
@@ -60,16 +71,22 @@ class Context:
         selected = score >= self._learned.thresholds[int(candidates.detected)]
         named = self._bank.score(candidates, self._as_entry(task)) if view.unclassified.any() else None
         if named:
-            score, selected = (
-                np.where(view.unclassified, named.score, score),
-                np.where(view.unclassified, named.selected, selected),
-            )
+            trust = BESIDE_CLASSES if candidates.known_classes else 1
+            passes = named.selected & (trust == 1 or trust * named.score >= self._learned.thresholds[1])
+            score = np.where(view.unclassified, trust * named.score, score)
+            selected = np.where(view.unclassified, passes, selected)
 
         def reason(index: int) -> str:
             words = named.reason(index) if named and view.unclassified[index] else self._reason(view, preferred, index)
             return words if own.task == entry.task else f"as for '{own.task}': {words}"
 
-        return Scores(score, selected, reason)
+        def recognised(index: int) -> Recognised:
+            if named and named.recognised and view.unclassified[index]:
+                return named.recognised(index)
+            kind = view.scene.objects.classes[_best_reading(view, preferred, index)]
+            return Recognised(self._words.classes[kind] or None, False)
+
+        return Scores(score, selected, reason, recognised)
 
     def probabilities(self, candidates: Candidates, task: int) -> np.ndarray:
         """For each box, the probability that it is a hit for a trained task."""
@@ -140,8 +157,7 @@ class Context:
     def _reason(self, view: View, preferred: np.ndarray, index: int) -> str:
         objects, rows = view.scene.objects, view.scene.rows
         worth = objects.confidence * preferred
-        own = np.arange(*np.searchsorted(rows, [index, index + 1]))
-        best = own[worth[own].argmax()]
+        best = _best_reading(view, preferred, index)
         name = self._words.classes[objects.classes[best]] or "object"
         sure = f" ({objects.confidence[best]:.0%} sure)" if objects.confidence[best] < 1 else ""
         reason = f"{name}{sure}, {preferred[best]:.0%} likely to be preferred here"
@@ -151,3 +167,9 @@ class Context:
             return reason
         rival = self._words.classes[objects.classes[leader]] or "object"
         return f"{reason}; {'another' if rival == name else 'the'} {rival} suits better"
+
+
+def _best_reading(view: View, preferred: np.ndarray, index: int) -> int:
+    """Of the scene's objects that one candidate is read as, the one that adds most to its score."""
+    own = np.arange(*np.searchsorted(view.scene.rows, [index, index + 1]))
+    return own[(view.scene.objects.confidence[own] * preferred[own]).argmax()]

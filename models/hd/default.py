@@ -10,7 +10,7 @@ from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ...features.language.requests import STAND_IN
 from ..candidates import Candidates
-from ..overlaps import suppressed
+from ..overlaps import NESTED, overlaps, suppressed
 from ..scorer import Recognised, Scores
 from ..training import Weights
 from ..zero_shot import ZeroShot
@@ -22,6 +22,9 @@ from .identity import Identifier
 from .naming import Vocabulary, bank_object
 from .settings import Settings
 from .support import SupportSet
+
+LOOSE = 0.1
+"""A box around a tool with less IoU than this shows something else, such as the table."""
 
 
 def derive(support: SupportSet, encoders: Sequence[Encoder], settings: Settings) -> Weights:
@@ -55,11 +58,13 @@ class EnrolledScorer:
         fits, weight = probabilities[np.arange(len(tool)), tool], asked.weights[tool]
         as_it_is = asked.exact[tool] | suitability(entry).request.by_name
         answers = np.where(
-            as_it_is, weight, logistic("answer", answer_features(candidates, weight, fits, untaught.score))
+            as_it_is,
+            weight,
+            logistic("answer", answer_features(candidates, weight, fits, weight < STAND_IN, untaught.score)),
         )
         met = dict(self._zero_shot.conditions(candidates, entry, fits * weight))
         own = np.prod([fits, answers, *met.values()], axis=0)
-        allowed = 1 - (probabilities * asked.excluded).max(1)
+        allowed = 1 - _with_parts_and_wholes(candidates, (probabilities * asked.excluded).max(1))
         score = (1 - (1 - own) * (1 - untaught.score)) * allowed
         taught = (fits >= self._threshold) & (own >= FITTED["selection"]["threshold"])
         selected = (taught | untaught.selected) & (allowed > 0.5)
@@ -81,7 +86,7 @@ class EnrolledScorer:
                 f"looks like the enrolled {self._names[tool[index]]}", met, index, recognised(index).stand_in
             )
 
-        unused = "" if asked.exact.any() else untaught.unused
+        unused = "" if asked.exact.any() or asked.excluded.any() else untaught.unused
         understood = untaught.understood or bool(asked.weights.any())
         return replace(
             untaught,
@@ -92,3 +97,11 @@ class EnrolledScorer:
             understood=understood,
             unused=unused,
         )
+
+
+def _with_parts_and_wholes(boxes: Candidates, probability: np.ndarray) -> np.ndarray:
+    """A tool that is left out must not come back in a box on its handle, or in a loose one around it."""
+    pairs, spread = overlaps(boxes), probability.copy()
+    near = (pairs.inside > NESTED) | ((pairs.holds > NESTED) & (pairs.iou > LOOSE))
+    np.maximum.at(spread, pairs.own[near], probability[pairs.other[near]])
+    return spread

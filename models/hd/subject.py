@@ -8,6 +8,7 @@ import numpy as np
 from ...domain.boxes import iou
 from ...domain.errors import AffordexError
 from ...features.encoders import Encoder, with_text
+from ...features.encoders.dinov2 import Dinov2
 from ...features.language.bank import bank
 from ...features.language.bank.names import family
 from ...features.language.bank.vectors import bank_vectors
@@ -25,14 +26,14 @@ SMALL = 0.12
 OFF_CENTRE = 1.5
 ALIKE = 16.0
 """What a unit of cosine between two photos' boxes is worth, in log salience."""
-SAME_OBJECT, SAME_REGION = 0.77, 0.83
-"""The least resemblance of one photo's box to the others', with crops and with regions alone."""
+SAME_OBJECT, SAME_KIND = 0.55, 0.65
+"""The least resemblance of one photo's box to the others', with DINOv2 and without."""
 STILL = 1.0
 """What an object loses for lying in the same place in every photo, as fixtures do."""
 TEMPERATURE = 1.5
 NAMED = 0.3
-CLEAR_LEAD = 0.6
-WHOLE = 0.4
+CLEAR_LEAD = 1.2
+WHOLE = 0.2
 """A box around a part of a tool yields to a box around all of it that has this share of its salience."""
 ADVICE = "Show the tool alone, or say where it is with --box X,Y,W,H."
 
@@ -46,7 +47,7 @@ class Contenders:
     salience: np.ndarray
     """Logs."""
     vectors: np.ndarray
-    """What each is taken for. Unlike an embedding, this changes little when a tool is turned."""
+    """What each is taken for, which changes little when a tool is turned, and its DINOv2 vector if there is one."""
 
 
 def subject_boxes(
@@ -66,7 +67,7 @@ def subject_boxes(
     tracks = np.unique(picks, axis=0)
     worth, ties = zip(*(_judge(found, track) for track in tracks), strict=True)
     best = int(np.argmax(worth))
-    if ties[best].min() < (SAME_OBJECT if any(encoder.crops for encoder in encoders) else SAME_REGION):
+    if ties[best].min() < (SAME_OBJECT if Dinov2.id in photos[0].embeddings else SAME_KIND):
         odd = names[ties[best].argmin()]
         raise AffordexError(f"Nothing was enrolled: {odd} does not seem to show the same object as the rest. {ADVICE}")
     chosen = np.stack([each.vectors[pick] for each, pick in zip(found, tracks[best], strict=True)])
@@ -129,6 +130,8 @@ def _contenders(photo: Candidates, kind: int | None, encoders: Sequence[Encoder]
         log_salience = log_salience + NAMED * np.log(np.square(vectors[:, family(bank()[kind].name)]).sum(1)).clip(
             -6, 0
         )
+    if Dinov2.id in photo.embeddings:
+        vectors = np.hstack([vectors, photo.embeddings[Dinov2.id].vectors[rows]]) / np.sqrt(2)
     return Contenders(np.array(rows), boxes[rows], log_salience, vectors)
 
 

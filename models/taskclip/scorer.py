@@ -13,7 +13,8 @@ from ...features.encoders import Encoder
 from ..candidates import Candidates
 from ..scorer import Scores
 from ..training import Weights
-from ..wording import trained_shares
+from ..wording import has_conditions, trained_shares
+from ..zero_shot import ZeroShot
 from .inputs import InputBuilder, Vectors
 from .network import Network, device
 from .projection import Projection
@@ -30,10 +31,15 @@ class TaskClip:
         self._network.to(device())
         self._thresholds: dict[str, float] = weights.notes["thresholds"]
         self._trained = msgspec.convert(weights.notes["entries"], list[list[TaskEntry]])
+        self._zero_shot = ZeroShot(encoders)
         self._recalled = functools.lru_cache(4096)(self._recall)
 
     def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
         recalled = self._recalled(entry)
+        unknown = entry.source == "bank" and not (entry.objects or entry.attributes)
+        if not recalled and entry.task not in self._thresholds and (unknown or has_conditions(entry)):
+            # The network answers anything, nonsense too, and reads no conditions.
+            return self._zero_shot.score(candidates, entry)
         score = np.zeros(len(candidates))
         for known, share in recalled.items():
             score = np.maximum(score, share * self._scores(candidates, known))

@@ -27,16 +27,16 @@ class Evidence:
             own = [(embeddings[e.id], text) for e, text in zip(encoders, texts, strict=True) if role_of(e) == role]
             if own:
                 self.present[role] = rows = np.all([embedded.present for embedded, _ in own], axis=0)
-                self._logits[role] = sum(embedded[rows].logits(text) for embedded, text in own) / np.float32(len(own))
+                self._logits[role] = np.mean([embedded[rows].logits(text) for embedded, text in own], axis=0)
 
     def joint(self, common: np.ndarray) -> np.ndarray:
         """N x T logits. Each box is weighed by the coefficients for the encoders that saw it."""
-        combination = sum(self.present[role] * 2**bit for bit, role in enumerate(ROLES))
+        combination = np.sum([self.present[role] * 2**bit for bit, role in enumerate(ROLES)], axis=0)
         stages = [FITTED.get(mixing_stage(number), {}) for number in range(2 ** len(ROLES))]
-        joint = np.tile(COMMON_LOGIT * np.float32(common), (self.shape[0], 1))
+        joint = np.tile(COMMON_LOGIT * np.asarray(common, np.float32), (self.shape[0], 1))
         for role, logits in self._logits.items():
-            weights = np.float32([stage.get(role, 0) for stage in stages])[combination[self.present[role]], None]
-            joint[self.present[role]] += weights * logits
+            weights = np.asarray([stage.get(role, 0) for stage in stages], np.float32)
+            joint[self.present[role]] += weights[combination[self.present[role]], None] * logits
         return joint
 
     def logits(self, role: str, names: np.ndarray) -> np.ndarray:

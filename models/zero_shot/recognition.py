@@ -24,6 +24,7 @@ ROWS_AT_ONCE = 2048
 OUTSIDE = -1
 """Stands for an object that the bank lacks."""
 FAINTEST = 1e-4
+FILLS = 0.7
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,9 @@ def recognise(encoders: Sequence[Encoder], boxes: Candidates) -> Recognition:
     if boxes.detected and boxes.known_classes:
         # The coefficients are DETR's. Another detector is taken at its word.
         of_class = logistic(stage_of("class", encoders), class_features(boxes, seen))
-    return Recognition(seen.objects, _probabilities(encoders, boxes, seen, seen), np.float32(of_class * has_class))
+    return Recognition(
+        seen.objects, _probabilities(encoders, boxes, seen, seen), np.asarray(of_class * has_class, np.float32)
+    )
 
 
 def outside_probabilities(encoders: Sequence[Encoder], boxes: Candidates, names: Sequence[str]) -> np.ndarray:
@@ -110,6 +113,7 @@ def object_features(boxes: Candidates, asked: Hypotheses, likeliest: Hypotheses)
     objectness = likeliest.logits[..., 0].max(1)
     return {
         **_sizes(boxes),
+        "fills the photo": area_shares(boxes)[:, None] > FILLS,
         "log share": np.log(asked.shares + FAINTEST),
         **{f"{role} logit": asked.logits[..., number] for number, role in enumerate(ROLES)},
         **{f"{role} saw it": likeliest.logits[:, :1, number] != 0 for number, role in enumerate(ROLES)},
@@ -153,12 +157,12 @@ def classed(boxes: Candidates) -> np.ndarray:
 def area_shares(boxes: Candidates) -> np.ndarray:
     """N: the share of its photo that each box covers. A photo of unknown size counts as large as its largest box."""
     areas, photos = np.maximum(boxes.boxes[:, 2] * boxes.boxes[:, 3], 1), boxes.sizes.prod(1)[boxes.photo]
-    return np.float32(areas / np.where(np.isnan(photos), boxes.photo_max(areas), photos))
+    return np.asarray(areas / np.where(np.isnan(photos), boxes.photo_max(areas), photos), np.float32)
 
 
 @functools.cache
 def commonness() -> np.ndarray:
-    return np.float32([item.common for item in bank()])
+    return np.asarray([item.common for item in bank()], np.float32)
 
 
 def _probabilities(
@@ -167,7 +171,9 @@ def _probabilities(
     if not boxes.detected:
         # A labelled box is an object. Where it has a class, only a kind of that class is left to tell.
         return asked.shares * (_agrees(boxes, asked.objects) | ~classed(boxes)[:, None])
-    return np.float32(asked.shares * logistic(stage_of("object", encoders), object_features(boxes, asked, likeliest)))
+    return np.asarray(
+        asked.shares * logistic(stage_of("object", encoders), object_features(boxes, asked, likeliest)), np.float32
+    )
 
 
 def _sizes(boxes: Candidates) -> dict[str, np.ndarray]:

@@ -9,12 +9,12 @@ from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder, with_text
 from ...features.language.bank import bank
 from ..candidates import Candidates
-from ..overlaps import nested, overlaps, suppressed
+from ..overlaps import NESTED, SAME_OBJECT, nested, overlaps, suppressed
 from ..scorer import Recognised, Scores
 from .coefficients import FITTED, Features, logistic
 from .conditions import colour_probability, extreme_probability, place_features, relation_probability
 from .recognition import Recognition, area_shares, outside_probabilities, recognise
-from .suitability import Suitability, class_object, suitability
+from .suitability import FAINT, Suitability, class_object, suitability
 
 SUPPRESSED = 0.02
 """What is left of the score of a second box on the same object. It keeps its place in the tail of a ranking."""
@@ -30,6 +30,7 @@ class Leading:
     by_class: np.ndarray
     """It is the box's own class."""
     weight: np.ndarray
+    stand_in: np.ndarray
     probability: np.ndarray
     """Of that object. Other wanted objects count in proportion to their weights."""
 
@@ -47,17 +48,22 @@ class ZeroShot:
         fits = fit_probability(candidates, lead)
         # Only the object that is named answers a name.
         answers = (
-            lead.weight if suits.request.by_name else logistic("answer", answer_features(candidates, lead.weight, fits))
+            lead.weight
+            if suits.request.by_name
+            else logistic("answer", answer_features(candidates, lead.weight, fits, lead.stand_in))
         )
         met = dict(self.conditions(candidates, entry, fits * np.minimum(lead.weight / max(entry.weights), 1)))
-        score = np.prod([fits, answers, *met.values()], axis=0)
+        product = np.prod([fits, answers, *met.values()], axis=0)
+        # A request is likelier than chance to be made of a photo that holds its answer.
+        odds = np.exp(FITTED["first answer"]["offset"], dtype=np.float32)
+        score = odds * product / (1 + (odds - 1) * product)
         names = [*(item.name for item in bank()), *suits.outside]
 
         def recognised(index: int) -> Recognised:
             place, own = lead.objects[index], candidates.class_names[candidates.classes[index]]
             if place < 0:
                 return Recognised(own or None, False)
-            return Recognised(names[place], bool(place < len(bank()) and suits.stand_ins[place]))
+            return Recognised(names[place], bool(lead.stand_in[index]))
 
         def reason(index: int) -> str:
             name, stand_in = recognised(index)
@@ -67,8 +73,10 @@ class ZeroShot:
             return in_words(f"{how} {name}", met, index, stand_in)
 
         colour = None if self._sees(candidates) else suits.request.conditions.colour
-        unused = " ".join(filter(None, [colour, entry.source == "bank" and suits.request.unused]))
-        return Scores(score, score >= FITTED["selection"]["threshold"], reason, recognised, unused=unused)
+        unused = " ".join(filter(None, [colour, suits.request.unused if entry.source == "bank" else ""]))
+        listed = score * (lead.weight >= np.float32(max(min(entry.weights), FAINT * (entry.source == "bank"))))
+        selected = listed >= np.maximum(FITTED["selection"]["threshold"], candidates.photo_max(listed) / 2)
+        return Scores(score, selected, reason, recognised, unused=unused)
 
     def recognition(self, candidates: Candidates, known: Recognition | None = None) -> Recognition:
         """What the boxes are. One that is `known` from before stands in for their embeddings from then on."""
@@ -83,7 +91,7 @@ class ZeroShot:
             objects = np.hstack([objects, np.broadcast_to(len(weights) + np.arange(more.shape[1]), more.shape)])
             probabilities, weights = (
                 np.hstack([probabilities, more]),
-                np.append(weights, np.float32([*suits.outside.values()])),
+                np.append(weights, np.asarray([*suits.outside.values()], np.float32)),
             )
         gains = probabilities * weights.take(objects)
         best, seen = objects[rows, gains.argmax(1)], gains.sum(1)
@@ -99,7 +107,9 @@ class ZeroShot:
             banned += known.class_probability * np.append(suits.excluded, False)[classes[candidates.classes]]
             allowed = (known.probabilities * suits.listed[known.objects]).sum(1)
             probability *= 1 - banned / (banned + allowed + TINY)
-        return Leading(np.where(by_class, classes[candidates.classes], best), by_class, weight, probability.clip(0, 1))
+        leads = np.where(by_class, classes[candidates.classes], best)
+        stand_in = np.pad(suits.stand_ins, (0, len(suits.outside) + 1))[leads]
+        return Leading(leads, by_class, weight, stand_in, probability.clip(0, 1))
 
     def conditions(
         self, boxes: Candidates, entry: TaskEntry, probability: np.ndarray
@@ -148,22 +158,28 @@ def fit_features(boxes: Candidates, lead: Leading) -> Features:
     inside, around = nested(boxes, lead.probability * lead.weight, lead.weight[pairs.own] == lead.weight[pairs.other])
     probability = lead.probability.clip(TINY, 0.999)
     logit, seen = np.log(probability / (1 - probability)), ~lead.by_class
+    whole = np.zeros(len(boxes), np.float32)
+    part = (pairs.inside > NESTED) & (pairs.iou < SAME_OBJECT) & (lead.weight[pairs.own] == lead.weight[pairs.other])
+    np.maximum.at(whole, pairs.own[part], probability[pairs.other[part]])
     return {
         "class logit": logit * lead.by_class,
         "by encoders": seen,
         "encoders' logit": logit * seen,
         "inside a likelier box": inside,
         "around a likelier box": around,
+        "root probability of a box around it": np.sqrt(whole) * seen,
     }
 
 
 def answer_features(
-    boxes: Candidates, weight: np.ndarray, fits: np.ndarray, rivals: np.ndarray | float = 0
+    boxes: Candidates, weight: np.ndarray, fits: np.ndarray, stand_in: np.ndarray, rivals: np.ndarray | float = 0
 ) -> Features:
     """Suitability is relative: a mug is the answer only where there is no wine glass."""
     weight = np.maximum(weight, TINY)
     return {
         "log weight": np.log(weight),
+        "stand-in": stand_in,
+        "stand-in's log weight": stand_in * np.log(weight),
         "log weight against the photo's best": np.log(
             weight / np.maximum(boxes.photo_max(np.maximum(weight * fits, rivals)), weight)
         ),

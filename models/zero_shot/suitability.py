@@ -13,8 +13,8 @@ from ...features.language.requests import LEAST_WEIGHT, STAND_IN, Request, under
 
 UNLISTED_FALLOFF = 8
 """An object that is nothing like the listed ones weighs a few thousand times less than one that is their twin."""
-FAINT = 0.1
-"""An object that weighs less than this is never called the proper thing."""
+FAINT = 0.06
+"""An object that the bank gives less weight than this may be a near miss, and is no answer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +31,12 @@ class Suitability:
     def of_classes(self, names: Sequence[str]) -> np.ndarray:
         """The empty name, for no class, has 0."""
         outside = {spelling(name): weight for name, weight in self.outside.items()}
-        return np.float32(
+        return np.asarray(
             [
                 outside.get(spelling(name), 0 if (place := class_object(name)) is None else self.weights[place])
                 for name in names
-            ]
+            ],
+            np.float32,
         )
 
 
@@ -57,7 +58,10 @@ def suitability(entry: TaskEntry) -> Suitability:
     if known.any():
         alike = profiles @ (weights**2 @ profiles)
         tail = np.exp(UNLISTED_FALLOFF * np.minimum(alike / alike[known].max() - 1, 0))
-        weights = np.where(known, weights, min(*entry.weights, LEAST_WEIGHT) * tail)
+        tail *= min(*entry.weights, LEAST_WEIGHT)
+        if entry.source == "bank" and request.all_weights is not None:
+            tail = np.maximum(tail, request.all_weights)
+        weights = np.where(known, weights, tail).astype(np.float32)
     return Suitability(
         request, weights * ~excluded, known & ~excluded, stand_ins | (weights < FAINT), excluded, outside
     )

@@ -63,7 +63,9 @@ def choose_settings(
     if detections:
         chosen = ImportedDetector(f"{IMPORTED}@{file_id(detections)[:16]}")
     else:
-        chosen = _kept_detector(kept) if kept and not detector else _detector(detector or DEFAULT_DETECTOR)
+        # Regions describe OWL-ViT's own boxes, and whoever asks for them alone wants speed.
+        default = "owlvit" if encoders in ("regions", ["regions"], ("regions",)) else DEFAULT_DETECTOR
+        chosen = _kept_detector(kept) if kept and not detector else _detector(detector or default)
     # What was the old detector's default follows the detector. What the user chose stays.
     if kept and not encoders and list(map(str, kept.encoders)) != default_encoders(kept.detector):
         encoders_of(kept)

@@ -66,8 +66,9 @@ def taught_tools(gallery: Gallery) -> list[Tool]:
         return [row_as(Example, box, photo=photos[box["image_id"]]) for box in boxes if box["image_id"] in photos]
 
     models = listed(gallery.store, Model)
-    typed = [row | {"tool": models[row["model"]].spellings.get(row["tool"], row["tool"])} for row in rows]
-    return [row_as(Tool, row, purposes=tuple(row["purposes"]), latest=examples(row["latest"])) for row in typed]
+    for row in rows:
+        row["tool"] = models[row["model"]].spellings.get(row["tool"], row["tool"])
+    return [row_as(Tool, row, purposes=tuple(row["purposes"]), latest=examples(row["latest"])) for row in rows]
 
 
 def _teach(

@@ -46,7 +46,7 @@ def test_find_says_when_nothing_suits_or_it_does_not_know_the_task(store, afford
     assert "Nothing in 6 photos suits" in affordex("find", "mow the lawn").stderr
     unknown = affordex("find", "xqzzy blorp", "--json")
     assert json.loads(unknown.stdout) == []
-    assert "does not know" in unknown.stderr
+    assert "not understood" in unknown.stderr
 
 
 def test_find_looks_in_a_photo_without_a_store(samples, affordex, tmp_path):

@@ -20,7 +20,7 @@ import os, time
 from pathlib import Path
 import ray
 from affordex.features.own import register
-from affordex.pipelines.batches import BATCH_PHOTOS
+from affordex.pipelines.ingest.batches import BATCH_PHOTOS
 
 def note(what):
     with Path(__file__).with_name("notes").open("a") as notes:

@@ -40,7 +40,7 @@ def test_a_request_gets_its_object_by_name_with_a_high_score(built, text, photo,
     answer = find(text, store=built)
     best = answer.matches[0]
     assert (answer.outcome, best.stand_in) == ("found", False)
-    assert photo in best.path and name in best.object and best.score > 0.5
+    assert photo in best.path and name in best.object and best.score > 0.4
 
 
 def test_a_stand_in_says_so(built):

@@ -19,11 +19,11 @@ def test_a_build_fills_every_feature_view(samples, store, rows):
     summary = build(samples, store=store, max_boxes=4, tasks=["  Drink  COFFEE"])
     assert (summary.built, summary.failed) == (3, 0)
     assert dict(rows(store, "select source, count(*) from boxes group by 1")) == {"detected": 12, "photo": 3}
-    assert rows(store, "select count(*), max(rank) from proposals") == [(300, 100)]
+    assert rows(store, "select count(distinct image_id), max(rank) from proposals") == [(3, 100)]
     joined = "from boxes join embeddings using (image_id, box_id) join hypervectors using (encoder, image_id, box_id)"
     assert rows(store, f"select count(*), min(octet_length(bits)) {joined} group by encoder order by 1") == [
-        (12, 512),
-        (15, 512),
+        *[(12, 512)] * 2,
+        *[(15, 512)] * 2,
     ]
     assert rows(store, "select task, text from attributes where kind = 'object' and rank = 1") == [
         ("drink coffee", "mug")

@@ -12,6 +12,7 @@ from affordex.pipelines.build import build
 from affordex.pipelines.enrol_labels import enrol_labels
 from affordex.pipelines.enroll import enroll, remove_tool
 from affordex.pipelines.find import find
+from affordex.pipelines.live import Finder
 from affordex.pipelines.model_files import export_model, import_model
 from affordex.pipelines.score import score
 from affordex.pipelines.training.weights import stored_weights
@@ -84,7 +85,7 @@ def assert_same_model(a, b):
 @pytest.mark.parametrize("text", ["zx-1", "I need the ZX-1, please", "loosen this nut"])
 def test_a_plain_find_knows_the_tool_by_name_and_by_purpose_in_new_words(table, two_tools, text):
     [best] = find(text, photo=table.path(ONLY_WRENCH), store=two_tools, top=1).matches
-    assert table.is_on(best, ONLY_WRENCH, "adjustable wrench") and "zx-1" in best.reason
+    assert table.is_on(best, ONLY_WRENCH, "adjustable wrench") and "ZX-1" in best.reason
 
 
 @pytest.mark.parametrize("text", ["zx-1", "drink coffee"])
@@ -108,16 +109,38 @@ def test_any_order_and_any_repeat_give_the_same_model(table, two_tools, tmp_path
 
 def test_removing_a_tool_leaves_the_model_that_never_had_it(table, store, two_tools, rows):
     table.teach(store, [ONLY_HAMMER], "hammer", "hammer", purposes=["hit"])
-    assert remove_tool("Hammer", store=store) == ("screwdriver", "zx-1")
+    assert remove_tool("Hammer", store=store) == ("screwdriver", "ZX-1")
     assert_same_model(store, two_tools)
     assert rows(store, "select tool, count(*), any_value(purposes) from enrolments group by tool order by tool") == [
         ("screwdriver", 3, []),
         ("zx-1", 3, ["tighten nuts and bolts"]),
     ]
-    with pytest.raises(AffordexError, match="screwdriver, zx-1"):
+    with pytest.raises(AffordexError, match="ZX-1, screwdriver"):
         remove_tool("hammer", store=store)
     remove_tool("zx-1", store=store)
     assert remove_tool("screwdriver", store=store) == () and not rows(store, "from models")
+
+
+def test_one_example_or_one_purpose_is_taken_back_without_the_rest(table, store, rows):
+    state = "select count(*), any_value(purposes) from enrolments where tool = 'zx-1'"
+    remove_tool("zx-1", photos=[table.path(WRENCHES[0])], store=store)
+    assert rows(store, state) == [(2, ["tighten nuts and bolts"])]
+    remove_tool("ZX-1", purposes=["Tighten nuts and bolts"], store=store)
+    assert rows(store, state) == [(2, [])]
+
+
+@pytest.mark.parametrize("text", ["wrench", "loosen a nut", "tighten a screw", "tool"])
+def test_teaching_takes_no_answer_away(table, two_tools, tmp_path, text):
+    finders = (Finder(store=store, encoders=["regions"]) for store in (tmp_path / "none", two_tools))
+    before, after = (finder.see(np.asarray(Image.open(table.path(1))), "rgb").find(text) for finder in finders)
+    kept = np.array([[match.x, match.y, match.w, match.h] for match in after])
+    assert before and all(iou(np.array([one.x, one.y, one.w, one.h]), kept).max() > 0.5 for one in before)
+
+
+def test_an_excluded_tool_is_in_no_box(table, two_tools):
+    answer = find("a tool, but not the ZX-1", photo=table.path(ONLY_WRENCH), store=two_tools)
+    assert not answer.unused
+    assert not any(table.is_on(match, ONLY_WRENCH, "adjustable wrench") for match in answer.matches)
 
 
 def test_without_boxes_it_takes_the_tool_and_not_the_hand(table, tmp_path):
@@ -133,6 +156,7 @@ def test_it_refuses_when_unsure_and_on_bad_input_and_the_model_stays(table, stor
         ([table.photo(1), table.photo(3)], None, "more than one object"),
         ([wrench, bare], None, "no object stands out in frame 2"),
         ([wrench], [(700, 10, 50, 50)], "outside the frame, which is 640 x 480"),
+        ([wrench], [(10, 10, 5, 5)], "too small"),
         ([wrench], [(10, 10, 0, 50)], "width and a height"),
         ([wrench], [(10, 10, float("nan"), 50)], "width and a height"),
         ([wrench, wrench], [(1, 1, 9, 9)], "one box for each photo"),

@@ -91,7 +91,7 @@ def test_ap_follows_the_labels_and_a_run_that_no_longer_covers_them_is_stale(
     assert score(store=store).scored == 1
     assert rows(store, state)[0][2] is False
 
-    Image.open(samples / "coffee.png").convert("L").save(samples / "coffee.png")
+    Image.open(samples / "coffee.png").save(samples / "coffee.png", compress_level=1)
     quick_build(samples / "coffee.png")
     assert rows(store, state) == [(None, 1, True)]
     assert score(store=store).scored == 1

@@ -81,7 +81,7 @@ def test_teaching_makes_the_store_and_keeps_the_photo_under_a_plain_name(serve, 
     assert kept.read_bytes() == cup.read_bytes()
     assert rows(tmp_path / "new", "select tool, path from enrolments") == [("zx-81", str(kept))]
     found = api.post("/api/look?q=zx-81", content=cup.read_bytes()).json()["found"]
-    assert (found["objects"], len(found["photos"])) == (["zx-81"], 1)
+    assert (found["outcome"], len(found["photos"])) == ("found", 1)
     moved = serve((tmp_path / "new").rename(tmp_path / "moved"))
     assert moved.get(f"/api/images/{file_id(cup)}").status_code == 200
 

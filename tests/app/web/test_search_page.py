@@ -49,7 +49,7 @@ def test_a_typed_task_draws_finds_boxes_and_the_address_holds_it(tab, visit, sto
 
 def test_empty_loading_and_failed_searches_say_what_to_do(tab, visit, built, serve, tmp_path):
     visit("?q=cut a rope")
-    expect(tab.locator(".state")).to_contain_text(re.compile("Nothing in 2 photos suits.*It would take"))
+    expect(tab.locator(".state")).to_contain_text(re.compile("Nothing in 2 photos suits.*Looked for"))
     held = []
     tab.route("**/api/search*", lambda route: held.append(route), times=1)
     tab.get_by_label("Task", exact=True).fill(built.markup)
@@ -101,7 +101,7 @@ def test_a_dropped_photo_is_asked_about_and_a_drawn_box_teaches(tab, visit, stor
     assert (store / "kept" / file_id(cup) / "mine.png").read_bytes() == cup.read_bytes()
     tab.get_by_label("Task", exact=True).fill("calibrate the rig")
     tab.get_by_role("button", name="Search").click()
-    expect(tab.locator("aside .why").first).to_contain_text("zx-81")
+    expect(tab.locator("aside .why").first).to_contain_text("ZX-81")
 
 
 def test_the_webcam_is_asked_about_and_let_go(tab, visit):
@@ -157,7 +157,6 @@ def test_the_keyboard_alone_marks_and_chooses_a_box(tab, visit, store, rows):
     expect(tab.locator(".card").first).to_be_visible()
     assert press_to_mark("Mark result 1 right") == [("drink coffee", "coffee.png", "right")]
     assert press_to_mark("Mark result 1 wrong") == [("drink coffee", "coffee.png", "wrong")]
-    tab.reload()
     expect(tab.get_by_label("Mark result 1 wrong")).to_have_attribute("aria-pressed", "true")
     reach("Open coffee.png")
     tab.keyboard.press("Enter")
@@ -169,3 +168,16 @@ def test_the_keyboard_alone_marks_and_chooses_a_box(tab, visit, store, rows):
     expect(tab.get_by_label("Open coffee.png")).to_be_focused()
     tab.keyboard.press("/")
     expect(tab.get_by_label("Task", exact=True)).to_be_focused()
+
+
+def test_a_cross_changes_the_next_search_until_it_is_taken_back(tab, visit):
+    visit("?q=cup")
+    with tab.expect_response("**/api/marks"):
+        tab.get_by_label("Mark result 1 wrong").click()
+    tab.get_by_role("button", name="Search").click()
+    expect(tab.locator(".state")).to_contain_text("Nothing in 2 photos suits")
+    tab.get_by_role("link", name="Teach").click()
+    with tab.expect_response("**/api/marks"):
+        tab.get_by_role("button", name="Undo the mark").click()
+    visit("?q=cup")
+    expect(tab.locator(".why").first).to_contain_text("cup")

@@ -6,7 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+from affordex.domain.boxes import iou
 from affordex.pipelines.build import build
 from affordex.pipelines.find import find
 from affordex.pipelines.model_files import import_model
@@ -37,7 +39,7 @@ def test_a_store_of_version_1_takes_new_photos_and_recomputes_no_old_one(version
     draw_folder(tmp_path / "moved", range(4))
     summary = build(tmp_path / "moved", store=version_1)
     assert (summary.already_done, summary.built) == (3, 1)
-    assert len(find("red", store=version_1, model="clip").matches) == 4
+    assert len({match.path for match in find("red", store=version_1, model="clip").matches}) == 4
 
 
 def test_the_docs_read_a_store_without_affordex(version_1, rows):
@@ -80,4 +82,4 @@ def test_a_tool_enrolled_in_version_1_is_found_in_old_and_new_features(version_1
     build(samples, store=store, dataset="new")
     for dataset in ("real", "new"):
         [match] = find("zx-81", store=store, dataset=dataset).matches
-        assert [match.x, match.y, match.w, match.h] == pytest.approx([170, 18, 242, 290], abs=25)
+        assert iou(np.array([match.x, match.y, match.w, match.h]), np.array([170, 18, 242, 290])) > 0.7
