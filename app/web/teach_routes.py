@@ -62,8 +62,10 @@ async def remove(
     image_id: Annotated[str | None, Query(pattern="^[0-9a-f]{32}$")] = None,
 ) -> tuple[str, ...]:
     """Takes back a tool, or only one purpose or one photo of it, and lists the tools that are left."""
-    parts = {"purposes": [purpose] if purpose else [], "photos": [image_id] if image_id else []}
-    return await served.looking.run(remove_tool, tool, model=model, store=served.store.root, **parts)
+    purposes, photos = ([part] if part else [] for part in (purpose, image_id))
+    return await served.looking.run(
+        remove_tool, tool, photos=photos, purposes=purposes, model=model, store=served.store.root
+    )
 
 
 @router.get("/marks")

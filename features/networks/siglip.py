@@ -4,7 +4,7 @@ import torch
 from tokenizers import Tokenizer
 from torch.nn.functional import normalize
 from transformers import AutoImageProcessor, SiglipModel
-from transformers.utils import cached_file
+from transformers.utils.hub import cached_file
 
 from ..runtime.weights import load_weights
 from .graph import Graph, Normalise, example_pixels

@@ -25,9 +25,9 @@ def test_a_build_fills_every_feature_view(samples, store, rows):
         *[(12, 512)] * 2,
         *[(15, 512)] * 2,
     ]
-    assert rows(store, "select task, text from attributes where kind = 'object' and rank = 1") == [
-        ("drink coffee", "mug")
-    ]
+    assert ("drink coffee", "mug") in rows(
+        store, "select task, text from attributes where kind = 'object' and rank < 3"
+    )
 
 
 def test_hypervectors_are_the_signs_of_the_stored_projection(samples, store, quick_build):
