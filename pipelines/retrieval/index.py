@@ -34,7 +34,7 @@ SEGMENT_BOXES = 250_000
 SAVED_FROM_BOXES = 2_000
 """Fewer boxes than this are recognised faster than they are worth saving."""
 MOST_SMALL_SEGMENTS = 8
-SPARE_PHOTOS = 30
+PHOTOS_A_MATCH, SPARE_PHOTOS = 6, 60
 KEY = ["photo_id", "image_id"]
 
 _updating = threading.Lock()
@@ -55,7 +55,7 @@ class Index:
         worth = np.concatenate([photo_worth(s.candidates, s.postings, entry) for s in self.segments]) * self.live
         # A score depends on the rest of its photo too, so spare photos go along.
         hopeful = np.flatnonzero(worth)
-        count = min(2 * top + SPARE_PHOTOS, len(hopeful))
+        count = min(PHOTOS_A_MATCH * top + SPARE_PHOTOS, len(hopeful))
         best = np.sort(hopeful[np.argpartition(-worth[hopeful], count - 1)[:count]])
         start = 0
         for segment, photos in zip(self.segments, self.photos, strict=True):
