@@ -70,8 +70,7 @@ class EnrolledScorer:
         selected = (taught | untaught.selected) & (allowed > 0.5)
         if candidates.detected:
             # The two may have chosen different boxes on one object.
-            second = suppressed(candidates, score + selected)
-            score, selected = np.where(second, np.minimum(score, SUPPRESSED), score), selected & ~second
+            score, selected = one_box_an_object(candidates, score, selected)
         is_tool = taught | (own > untaught.score)
 
         def recognised(index: int) -> Recognised:
@@ -97,6 +96,14 @@ class EnrolledScorer:
             understood=understood,
             unused=unused,
         )
+
+
+def one_box_an_object(
+    boxes: Candidates, score: np.ndarray, selected: np.ndarray, may_fall: np.ndarray | bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """The scores and the selection once second boxes on an object have fallen. A selected box goes before the rest."""
+    second = suppressed(boxes, score + selected) & may_fall
+    return np.where(second, np.minimum(score, SUPPRESSED), score), selected & ~second
 
 
 def _with_parts_and_wholes(boxes: Candidates, probability: np.ndarray) -> np.ndarray:

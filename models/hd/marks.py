@@ -8,9 +8,8 @@ import numpy as np
 from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ..candidates import Candidates
-from ..overlaps import suppressed
 from ..scorer import Scorer, Scores
-from ..zero_shot.scorer import SUPPRESSED
+from .default import one_box_an_object
 from .identity import Identifier
 from .settings import Settings
 from .support import SupportSet
@@ -60,7 +59,7 @@ class WithMarks:
         right, wrong = marked.probabilities(candidates)
         score = (1 - (1 - scores.score) * (1 - right)) * (1 - wrong)
         selected = (scores.selected | (right >= 0.5)) & (wrong < 0.5)
-        second = suppressed(candidates, score + selected) & (right < 1)
+        score, selected = one_box_an_object(candidates, score, selected, right < 1)
 
         def reason(index: int) -> str:
             for verdict, probability in zip(VERDICTS, (right[index], wrong[index]), strict=True):
@@ -69,8 +68,5 @@ class WithMarks:
                     return f"{scores.reason(index)}, {own}" if scores.selected[index] else own
             return scores.reason(index)
 
-        score, understood = (
-            np.where(second, np.minimum(score, SUPPRESSED), score),
-            scores.understood or "right" in marked.boxes.class_names,
-        )
-        return replace(scores, score=score, selected=selected & ~second, reason=reason, understood=understood)
+        understood = scores.understood or "right" in marked.boxes.class_names
+        return replace(scores, score=score, selected=selected, reason=reason, understood=understood)
