@@ -120,7 +120,11 @@ def test_a_cluster_that_loses_a_node_builds_and_scores_what_one_machine_does(
     }
     scoring = checkout.submit("score-batch", "ray", store=str(on_ray))
     assert checkout.ended(scoring)["type"] == "COMPLETED", checkout.log.read_text()
-    assert any("Workers on Ray: 1," in log["message"] for log in checkout.of_run("logs", scoring))
+    # Logs are sent in the background, so they may reach the server after the run's last state.
+    [said] = checkout.wait_until(
+        lambda: [log for log in checkout.of_run("logs", scoring) if "on Ray:" in log["message"]]
+    )
+    assert "Workers on Ray: 1," in said["message"]
 
     build(photos, store=local, tasks=TASKS, detector=given["detector"], encoders=["clip"])
     score(store=local)
