@@ -8,11 +8,11 @@ import pkgutil
 import signal
 import sys
 import threading
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
+from .. import __version__
 from ..domain.errors import AffordexError, UsageError
 from ..pipelines.damage import reports_damage
 from . import commands
@@ -38,7 +38,7 @@ refuse_repeats(app)
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"affordex {version('affordex')}")
+        print(f"affordex {__version__}")
         raise typer.Exit
 
 
@@ -81,5 +81,5 @@ def main() -> None:
             sys.exit(INTERRUPTED)
         if not isinstance(error, AffordexError):
             raise
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {error.with_flags}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

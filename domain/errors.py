@@ -1,10 +1,20 @@
 """The errors that are shown to users as one message."""
 
+import sys
 from collections.abc import Iterable
+
+from .flags import as_arguments, literals
 
 
 class AffordexError(Exception):
-    """A job could not run. The message names the cause and, where there is one, the fix."""
+    """A job could not run. The message names the cause and, where there is one, the fix.
+
+    It is written with flags, as `with_flags` keeps it for commands and flows. Python shows arguments in their place.
+    """
+
+    def __init__(self, message: str) -> None:
+        self.with_flags = message
+        super().__init__(as_arguments(message, literals(sys._getframe(1))))
 
 
 class UsageError(AffordexError):

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
+AT_THE_TOP = ("__init__.py", "__init__.pyi", "py.typed", "prefect.yaml")
 FOLDERS = ("app", "domain", "features", "models", "pipelines", "queries", "storage", "store")
 
 
@@ -21,7 +22,8 @@ def run(*command, cwd):
 
 
 def source_files(root):
-    files = (file for folder in FOLDERS for file in (root / folder).rglob("*") if file.is_file())
+    files = [file for folder in FOLDERS for file in (root / folder).rglob("*") if file.is_file()]
+    files += [file for name in AT_THE_TOP for file in root.glob(name)]
     return {file.relative_to(root) for file in files if file.suffix != ".pyc" and not file.name.startswith(".")}
 
 
@@ -58,7 +60,7 @@ def test_an_install_outside_the_checkout_builds_and_finds(source, repository, sa
     packages = next(environment.glob("lib/python*/site-packages"))
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
 
-    found_in = run(python, "-c", "import affordex; print(*affordex.__path__)", cwd=tmp_path)
+    found_in = run(python, "-c", "from affordex import __path__, find; print(*__path__)", cwd=tmp_path)
     assert Path(found_in.strip()).samefile(packages / "affordex")
     assert source_files(packages / "affordex") == source_files(repository)
     run(affordex, "build", samples, "--max-boxes", 10, cwd=tmp_path)

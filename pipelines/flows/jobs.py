@@ -24,7 +24,7 @@ def job_flow(name: str, job: Callable[Arguments, Result]) -> Flow[Arguments, Res
                 return job(*args, **kwargs)
         except AffordexError as error:
             # Raising would reword the message. Prefect raises `data` to a caller in Python.
-            return cast(Result, Failed(message=str(error), data=error))
+            return cast(Result, Failed(message=error.with_flags, data=error))
 
     # A model uses every core for one batch, so one thread computes while the flow's own reads and commits.
     runner = ThreadPoolTaskRunner(max_workers=1)

@@ -109,7 +109,7 @@ def main() -> None:
     try:
         serve(port)
     except AffordexError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {error.with_flags}")
 
 
 if __name__ == "__main__":

@@ -178,7 +178,7 @@ def test_labels_make_a_model_that_knows_which_photos_it_saw(table, tmp_path, row
     (tmp_path / "purposes.csv").write_text("task,text\nhammer,wake the neighbours\n")
     options = {"name": "tools", "store": store, "purposes": tmp_path / "purposes.csv"}
     assert enrol_labels(["first"], **options).examples == enrol_labels(["first"], **options).examples == 8
-    with pytest.raises(AffordexError, match="--replace"):
+    with pytest.raises(AffordexError, match="replace=True"):
         enrol_labels(["first"], preset="paper", **options)
     assert rows(store, "select model, scorer, datasets, len(tasks) from models") == [("tools", "hd", ["first"], 4)]
     measured = score("second", store=store, model="tools").task_ap.drop_nulls("ap50")
@@ -198,7 +198,7 @@ def test_one_file_takes_the_model_to_a_machine_without_the_store(table, store, t
     shown = affordex("enroll", table.path(ONLY_HAMMER), "--tool", "hammer", "--box", box, "--out", "taken.png")
     assert "0041.jpg" in shown.stdout and Image.open(tmp_path / "taken.png").width
     assert model_in(board).tasks == ("hammer", "screwdriver", "zx-1")
-    with pytest.raises(AffordexError, match="--replace"):
+    with pytest.raises(AffordexError, match="replace=True"):
         import_model(tmp_path / "tools.safetensors", store=board)
 
 

@@ -70,7 +70,7 @@ def test_only_new_photos_and_tasks_are_scored(samples, store, quick_build, tmp_p
 def test_other_settings_under_a_taken_name_need_replace(samples, store, quick_build, rows):
     quick_build(samples, tasks=["cup"], max_boxes=3)
     score(store=store, run="mine")
-    with pytest.raises(AffordexError, match="--replace"):
+    with pytest.raises(AffordexError, match="replace=True"):
         score(store=store, run="mine", keep_top=1)
     score(store=store, run="mine", keep_top=1, replace=True)
     assert rows(store, "select count(*) from predictions") == [(3,)]
@@ -122,7 +122,7 @@ def test_the_default_run_follows_its_model_and_leaves_the_old_one_in_history(sam
     assert score(store=store).scored == 6
     assert before != rows(store, "select run_key from runs where run <> 'kept'")
     assert before == next(sql("select run_key from runs where run <> 'kept'", store, as_of=time)).rows()
-    with pytest.raises(AffordexError, match="--replace"):
+    with pytest.raises(AffordexError, match="replace=True"):
         score(store=store, run="kept")
 
 

@@ -44,7 +44,7 @@ def test_the_same_call_does_no_work_and_a_taken_name_needs_replace(labels, rows)
     assert not train("context", "test", name="m", store=labels, folds=2, **QUICK).already_done
     files = sorted(labels.rglob("*"))
     assert train("context", "test", name="m", store=labels, folds=2, **QUICK).already_done
-    with pytest.raises(AffordexError, match="--replace"):
+    with pytest.raises(AffordexError, match="replace=True"):
         train("context", "test", name="m", store=labels, folds=2, seed=1, **QUICK)
     assert sorted(labels.rglob("*")) == files
     train("context", "test", name="m", store=labels, folds=2, seed=1, replace=True, **QUICK)

@@ -47,7 +47,7 @@ def test_train_and_test_together_are_refused_with_globs_that_work(write, officia
     folder = write("run [1]/task_2_test.json", official).parent
     with pytest.raises(AffordexError, match="mixes train and test") as error:
         read_labels(folder)
-    globs = re.findall(r"--labels '(.*?)'", str(error.value))
+    globs = re.findall(r"--labels '(.*?)'", error.value.with_flags)
     assert [read_labels(glob).categories["task"].item() for glob in globs] == ["step on", "sit comfortably"]
 
 

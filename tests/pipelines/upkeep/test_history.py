@@ -16,7 +16,7 @@ def test_every_view_shows_the_past_even_after_its_files_were_freed(store, tmp_pa
     before, then = contents(store), now()
     seeds = draw_folder(tmp_path / "more", range(10, 12))
     build(tmp_path / "more", store=store, dataset="shed", labels=write_labels(tmp_path / "more.json", seeds))
-    with pytest.raises(AffordexError, match="--replace"):
+    with pytest.raises(AffordexError, match="replace=True"):
         score("shed", store=store, model="clip", run="shed", keep_top=1)
     score("shed", store=store, model="clip", run="shed", keep_top=1, replace=True)
     compact(store, grace_hours=0)

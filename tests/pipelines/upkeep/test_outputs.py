@@ -47,7 +47,7 @@ def test_only_an_earlier_output_is_replaced_without_overwrite(world, store, tmp_
     monkeypatch.chdir(tmp_path)
     out, photo = Path(command.split()[-1]), Path(shutil.copy(world / "shed/0.png", "0.png")).read_bytes()
     out.write_bytes(photo)
-    with pytest.raises(AffordexError, match="--overwrite"):
+    with pytest.raises(AffordexError, match="overwrite=True"):
         run(command, store)
     assert out.read_bytes() == photo
     assert run(f"{command} --overwrite", store).exit_code == run(command, store).exit_code == 0
@@ -67,7 +67,7 @@ def test_no_other_video_is_recorded_over(store, tmp_path):
     recorder.add(Image.new("RGB", (32, 32)), 0)
     recorder.close()
     (tmp_path / "holiday.mp4").write_bytes(b"mine")
-    with pytest.raises(AffordexError, match="--overwrite"):
+    with pytest.raises(AffordexError, match="overwrite=True"):
         run(f"watch red --video {source} --json --out {tmp_path}/holiday.mp4", store)
 
 

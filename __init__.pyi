@@ -1,0 +1,36 @@
+from .domain.errors import AffordexError as AffordexError
+from .domain.errors import UsageError as UsageError
+from .pipelines.build import build as build
+from .pipelines.compare import compare as compare
+from .pipelines.enrol_labels import enrol_labels as enrol_labels
+from .pipelines.enroll import enroll as enroll
+from .pipelines.enroll import remove_tool as remove_tool
+from .pipelines.evaluate import evaluate as evaluate
+from .pipelines.evaluate import import_predictions as import_predictions
+from .pipelines.export import export as export
+from .pipelines.export import export_views as export_views
+from .pipelines.find import find as find
+from .pipelines.live import Finder as Finder
+from .pipelines.model_files import export_model as export_model
+from .pipelines.model_files import import_model as import_model
+from .pipelines.model_files import model_list as model_list
+from .pipelines.score import score as score
+from .pipelines.speech import transcribe as transcribe
+from .pipelines.sql import sql as sql
+from .pipelines.status import status as status
+from .pipelines.tasks import list_tasks as list_tasks
+from .pipelines.tasks import reset_task as reset_task
+from .pipelines.tasks import reword_tasks as reword_tasks
+from .pipelines.tasks import set_task as set_task
+from .pipelines.tasks import show_task as show_task
+from .pipelines.tasks import task_history as task_history
+from .pipelines.tasks import undo_task as undo_task
+from .pipelines.train import train as train
+from .pipelines.upkeep.compact import compact as compact
+from .pipelines.upkeep.forget import forget as forget
+from .pipelines.upkeep.repair import repair as repair
+from .pipelines.upkeep.verify import verify as verify
+from .pipelines.watch import watch as watch
+from .queries import connect as connect
+
+__version__: str
