@@ -20,6 +20,10 @@ Model = Annotated[
     ),
 ]
 Tasks = Annotated[list[str] | None, Option("--task", metavar="TEXT", help="A task. May be repeated.")]
+Where = Annotated[
+    str | None,
+    Option("--where", metavar="SQL", help="Only the photos whose metadata meets this, as in \"camera = 'Pixel 8'\"."),
+]
 Replace = Annotated[bool, Option("--replace", help="Take the name over from one with other settings.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace a file that is no earlier output of this kind.")]
 Llm = Annotated[

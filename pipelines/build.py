@@ -25,6 +25,7 @@ from .ingest.attachments import Attachments
 from .ingest.carry_over import carry_marks, reapplied_labels, sign_held_photos
 from .ingest.contents import save_signatures
 from .ingest.detections import imported_proposals, require_proposals
+from .ingest.exif import drop_positions, keep_exif
 from .ingest.labels import LabelChange, merged_categories, write_label_set
 from .ingest.listing import list_inputs
 from .ingest.objects import recognise_photos
@@ -82,6 +83,7 @@ def build(
     min_confidence: float | None = None,
     exact: bool | None = None,
     depth: bool = False,
+    gps: bool | None = None,
     retry_failed: bool = False,
     reapply_labels: bool = False,
     llm: str | None = None,
@@ -126,7 +128,11 @@ def build(
     if proposals is not None:
         target.append(PROPOSALS, proposals)
     source = str(labels or "set aside")
-    change = stages.call("save dataset", _save_dataset, target, dataset, settings, names, imported, source)
+    change = stages.call("save dataset", _save_dataset, target, dataset, settings, names, imported, source, gps)
+    if gps is False:
+        drop_positions(target)
+    if not settings.depth:
+        keep_exif(entries, listing.photo_ids, listed(target, Dataset)[dataset].gps, stages)
     record = Build(dataset, folder and real_place(folder), str(labels) if labels else None, settings, "", 0)
     progress = build_features(record, entries, listing.vanished, stages)
     sign_held_photos(entries, listing.photo_ids, kind, stages)
@@ -207,7 +213,13 @@ def _imported(
 
 
 def _save_dataset(
-    store: Store, name: str, settings: FeatureSettings, tasks: Sequence[str], labels: Labels | None, source: str
+    store: Store,
+    name: str,
+    settings: FeatureSettings,
+    tasks: Sequence[str],
+    labels: Labels | None,
+    source: str,
+    gps: bool | None,
 ) -> LabelChange | None:
     change = None
 
@@ -216,7 +228,8 @@ def _save_dataset(
         before = before or Dataset(settings)
         change = write_label_set(store, name, before.label_set, labels, source) if labels else None
         label_set = change.label_set if change else before.label_set
-        return Dataset(settings, label_set, tuple(dict.fromkeys([*before.tasks, *tasks])))
+        asked = tuple(dict.fromkeys([*before.tasks, *tasks]))
+        return Dataset(settings, label_set, asked, before.gps if gps is None else gps)
 
     update(store, Dataset, name, merged)
     return change

@@ -4,6 +4,7 @@ import functools
 import re
 import tempfile
 import uuid
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -15,14 +16,20 @@ from ..domain.places import is_remote
 from ..store.schemas import TABLES, Table
 from ..store.tables import Location, Store
 
-VIEWS = [
-    f"views/{name}" for name in ("catalogue", "photos", "enrolments", "labels", "features", "runs", "marks", "metrics")
-]
+VIEWS = ("catalogue", "photos", "metadata", "enrolments", "labels", "features", "runs", "marks", "metrics")
+COLUMN_TYPES = ("boolean", "bigint", "double", "date", "timestamp", "timestamptz", "varchar")
+WIDER_TYPES = {("bigint", "double"): "double", ("date", "timestamp"): "timestamp"}
 
 
 def connect(store: Location | Store = None) -> duckdb.DuckDBPyConnection:
     """A connection with the store's views. It shows the store as it is now; connect again to see later commits."""
-    store = store if isinstance(store, Store) else Store.open(store)
+    connection = bare_connection(store if isinstance(store, Store) else Store.open(store), TABLES)
+    create_views(connection)
+    return connection
+
+
+def bare_connection(store: Store, tables: Sequence[Table]) -> duckdb.DuckDBPyConnection:
+    """One with these tables in the schema `stored`, and no view on them yet."""
     spill = Path(tempfile.gettempdir(), f"affordex-{uuid.uuid4().hex}")
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
     connection.execute("set enable_progress_bar = false; set parquet_metadata_cache = true")
@@ -30,14 +37,30 @@ def connect(store: Location | Store = None) -> duckdb.DuckDBPyConnection:
     if is_remote(store.root):
         from .bucket_files import attach
 
-        listed = attach(connection, store, TABLES)
+        listed = attach(connection, store, tables)
     else:
-        listed = map(store.sizes, TABLES)
-    for table, sizes in zip(TABLES, listed, strict=True):
+        listed = map(store.sizes, tables)
+    for table, sizes in zip(tables, listed, strict=True):
         _expose(connection, table, list(sizes))
-    for name in VIEWS:
-        connection.execute(statement(name))
     return connection
+
+
+def create_views(connection: duckdb.DuckDBPyConnection) -> None:
+    for name in VIEWS:
+        connection.execute(statement(f"views/{name}"))
+    connection.execute(f"create view metadata as {metadata_query(connection)}")
+
+
+def metadata_query(connection: duckdb.DuckDBPyConnection, dataset: str | None = None) -> str:
+    """The query of the view `metadata`, with the users' columns of one dataset or of all. Mixed types become text."""
+    cells = []
+    for name, types in fetch(connection, "ingest/metadata_columns", dataset=dataset).iter_rows():
+        kind = types[0] if len(types) == 1 and types[0] in COLUMN_TYPES else WIDER_TYPES.get(tuple(types), "varchar")
+        quoted = name.replace('"', '""')
+        cells.append(f'any_value(value) filter (name = {_literal(name)})::{kind} as "{quoted}"')
+    whose = "true" if dataset is None else f"dataset = {_literal(dataset)}"
+    own = f"select photo_id, {', '.join(cells)} from steps.current_cells where {whose} group by photo_id"
+    return "from steps.described_photos" + (f" left join ({own}) using (photo_id)" if cells else "")
 
 
 def fetch(connection: duckdb.DuckDBPyConnection, query: str, /, **parameters: object) -> pl.DataFrame:
@@ -65,10 +88,15 @@ def statement(name: str) -> str:
     return files("affordex.queries").joinpath(f"{name}.sql").read_text("utf-8")
 
 
+def _literal(text: str) -> str:
+    """A view cannot hold parameters."""
+    return "'" + text.replace("'", "''") + "'"
+
+
 def _expose(connection: duckdb.DuckDBPyConnection, table: Table, paths: list[str]) -> None:
     if paths:
-        # A view cannot hold parameters, and DuckDB reads each path as a glob.
-        literals = ", ".join("'" + re.sub(r"[*?\[]", r"[\g<0>]", path).replace("'", "''") + "'" for path in paths)
+        # DuckDB reads each path as a glob.
+        literals = ", ".join(_literal(re.sub(r"[*?\[]", r"[\g<0>]", path)) for path in paths)
         source = f"read_parquet([{literals}], hive_partitioning = false)"
         connection.execute(f"create view stored.{table.name} as from {source}")
     else:

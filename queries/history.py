@@ -8,12 +8,12 @@ from ..domain.errors import AffordexError
 from ..store.parts import WRITTEN_AT
 from ..store.schemas import TABLES
 from ..store.tables import Store
-from .connection import VIEWS, connect, statement
+from .connection import bare_connection, create_views
 
 
 def connect_as_of(store: Store, time: datetime) -> DuckDBPyConnection:
     """Each row records when it was written, so this needs no old file, and shows no row that was forgotten since."""
-    connection = connect(store)
+    connection = bare_connection(store, TABLES)
     connection.execute("attach ':memory:' as past; use past; create schema stored; create schema steps")
     # A view cannot hold parameters.
     moment = f"timestamptz '{time.astimezone(UTC).isoformat()}'"
@@ -24,6 +24,5 @@ def connect_as_of(store: Store, time: datetime) -> DuckDBPyConnection:
             raise AffordexError(f"The table {table.name} has no column {WRITTEN_AT}, so its past is not known.")
         where = f"where {WRITTEN_AT} is null or {WRITTEN_AT} <= {moment}" if timed else ""
         connection.execute(f"create view stored.{table.name} as from {source} {where}")
-    for name in VIEWS:
-        connection.execute(statement(name))
+    create_views(connection)
     return connection

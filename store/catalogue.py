@@ -44,6 +44,8 @@ class Dataset:
     label_set: str | None = None
     tasks: tuple[str, ...] = ()
     """Those of its labels, and those given with `--task`."""
+    gps: bool = False
+    """Its photos' positions are kept."""
 
 
 @dataclass(frozen=True)

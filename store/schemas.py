@@ -117,6 +117,26 @@ SIGNATURES = Table(
     row_group=8192,
     owner="image_id",
 )
+EXIF = Table(
+    "exif",
+    ("image_id", "gps"),
+    pl.Schema(
+        {
+            "image_id": pl.String,
+            "gps": pl.Boolean,
+            **_texts("taken_at", "camera"),
+            **dict.fromkeys(("gps_latitude", "gps_longitude"), pl.Float64),
+        }
+    ),
+    owner="image_id",
+)
+METADATA = Table(
+    "metadata",
+    ("photo_id", "name", "revision"),
+    pl.Schema({**_texts("dataset", "photo_id", "name"), "revision": pl.Int32, **_texts("type", "value")}),
+    revision="revision",
+    of_photos=True,
+)
 PROJECTIONS = Table(
     "projections", ("encoder",), pl.Schema({"encoder": pl.String, "dimensions": pl.Int32, "signs": pl.Binary})
 )
@@ -266,6 +286,8 @@ TABLES = (
     CATALOGUE,
     PHOTOS,
     SIGNATURES,
+    EXIF,
+    METADATA,
     PROPOSALS,
     EMBEDDINGS,
     OBJECTS,

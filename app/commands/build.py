@@ -48,6 +48,7 @@ def build(
     min_confidence: Annotated[float | None, Option(metavar="C", help="Leave out less confident boxes.")] = None,
     exact: Annotated[bool | None, Option(help="Run the models as their libraries do, which is slower.")] = None,
     depth: options.Depth = False,
+    gps: Annotated[bool | None, Option(help="Keep where each photo was taken, from its EXIF. Default: no.")] = None,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed photos again, even if unchanged.")] = False,
     reapply_labels: Annotated[
         bool,
@@ -73,6 +74,7 @@ def build(
         min_confidence=min_confidence,
         exact=exact,
         depth=depth,
+        gps=gps,
         retry_failed=retry_failed,
         reapply_labels=reapply_labels,
         llm=llm,

@@ -15,6 +15,7 @@ from ...store.forgetting import unfinished
 from ...store.photos import usable_photos
 from ...store.schemas import (
     EMBEDDINGS,
+    EXIF,
     MATCHES,
     OBJECTS,
     PREDICTIONS,
@@ -34,6 +35,7 @@ DERIVED = {
     EMBEDDINGS: f"{REPAIR}, then `affordex build --dataset NAME` to make its features again.",
     OBJECTS: f"{REPAIR}, then `affordex build --dataset NAME` to recognise its boxes again.",
     SIGNATURES: f"{REPAIR}, then `affordex build --dataset NAME` to make them again.",
+    EXIF: f"{REPAIR}, then `affordex build --dataset NAME` to read it again.",
     PROJECTIONS: f"{REPAIR}.",
     PREDICTIONS: f"{REPAIR}, then score the stale runs again.",
     MATCHES: f"{REPAIR}.",

@@ -19,7 +19,8 @@ select
     (entry ->> '$.features.exact')::boolean as exact,
     entry ->> '$.label_set' as label_set,
     entry ->> '$.tasks[*]' as tasks,
-    first_at as created_at
+    first_at as created_at,
+    coalesce((entry ->> '$.gps')::boolean, false) as gps
 from steps.entries
 where kind = 'dataset';
 
