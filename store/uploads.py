@@ -1,0 +1,35 @@
+"""The photos that were added through the page. The store holds their only known copies, under `uploads/ID/`."""
+
+import re
+from pathlib import Path
+
+import polars as pl
+
+from ..domain.ids import content_id
+from .schemas import PHOTOS
+from .tables import Store
+
+UPLOADS = "uploads"
+UPLOAD_ID = "[0-9a-f]{16}"
+WITHIN_STORE = rf".*/({UPLOADS}/{UPLOAD_ID}/.+)"
+
+
+def unlisted_uploads(store: Store, upload: str = "") -> list[str]:
+    """The files of one upload, or of all, that no dataset names, by their paths within the store."""
+    if not (files := store.stored(f"{UPLOADS}/{upload}".rstrip("/"))):
+        return []
+    named = pl.col("path").str.replace_all("\\", "/", literal=True).str.extract(WITHIN_STORE).drop_nulls()
+    return sorted(set(files).difference(store.scan(PHOTOS).select(named).collect()["path"]))
+
+
+def remove_uploads(store: Store, image_ids: set[str]) -> None:
+    """Removes the uploaded copies of forgotten images. Other unlisted files may be waiting for their build."""
+    for name in unlisted_uploads(store) if image_ids else ():
+        if content_id(store.read(str(store.root / name))) in image_ids:
+            store.remove(name)
+
+
+def uploaded_file(store: Store, path: str) -> Path | None:
+    """Where a file that was uploaded to `path` is now, even if the store has moved."""
+    within = re.fullmatch(WITHIN_STORE, path.replace("\\", "/"))
+    return store.root / within[1] if within else None
