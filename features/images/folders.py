@@ -3,6 +3,8 @@
 import contextlib
 import logging
 import os
+import zlib
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +44,9 @@ class PhotoFile:
     """The path below the folder, with forward slashes."""
     size: int
     mtime_ns: int
+    """The second of its modification. The rest is a checksum of what else shows that the path has another file."""
+    indistinct: bool = False
+    """Its disk tells it from another listed file by name alone, so that a swap of the two would not show."""
 
 
 def list_photos(photos: Path, suffixes: frozenset[str] = SUFFIXES) -> list[PhotoFile]:
@@ -96,8 +101,8 @@ def _on_disk(photos: Path, suffixes: frozenset[str]) -> list[PhotoFile]:
     if root != as_text(root):
         raise AffordexError(f"The path {as_text(root)} is not valid UTF-8. Give it another name.")
     if os.path.isfile(root):  # noqa: PTH113
-        return [_photo_file(root, Path(root).name)]
-    found, entered, linked = [], set(), []
+        return _stamped({root: Path(root).name})
+    found, entered, linked = {}, set(), []
     folders, cache = [(root, "")], cache_root()
     # Real folders go first, so that a link to one of them does not name its photos.
     while folders or linked:
@@ -111,8 +116,8 @@ def _on_disk(photos: Path, suffixes: frozenset[str]) -> list[PhotoFile]:
             if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
                 (linked if entry.is_symlink() else folders).append((entry.path, f"{prefix}{entry.name}/"))
             elif _is_photo(name, suffixes) and (entry.is_symlink() or entry.is_file()):
-                found.append(_photo_file(entry.path, prefix + entry.name))
-    return found
+                found[entry.path] = prefix + entry.name
+    return _stamped(found)
 
 
 def _is_own(folder: str, cache: Path) -> bool:
@@ -143,10 +148,27 @@ def _entries(folder: str, entered: set[tuple[int, int]], required: bool) -> list
         raise AffordexError(f"The folder {folder} cannot be read: {error.strerror}.") from None
 
 
-def _photo_file(path: str, file_name: str) -> PhotoFile:
+def _stamped(names: dict[str, str]) -> list[PhotoFile]:
+    """A rename or a copy may keep the time of modification, but not the time of change.
+
+    Files of one size and time are told apart by their inodes too. Others are not, since network disks number their
+    files anew at each mount.
+    """
+    statuses, files = {path: _status(path) for path in names}, []
+    alike = Counter(status[:2] for status in statuses.values())
+    for path, (size, modified, changed, inode) in statuses.items():
+        has_twin = alike[size, modified] > 1
+        stamp = modified // 10**9 * 10**9 + zlib.crc32(b"%d %d %d" % (modified, changed, has_twin and inode)) % 10**9
+        # FAT, SSHFS and mounted buckets keep no time of change, and repeat their coarse time of modification for it.
+        indistinct = has_twin and changed == modified and changed % 10**7 == 0
+        files.append(PhotoFile(as_text(path), as_text(names[path]), size, stamp, indistinct))
+    return files
+
+
+def _status(path: str) -> tuple[int, int, int, int]:
     try:
         status = os.stat(path)  # noqa: PTH116
     except OSError:
         # A dead link is listed all the same, and fails with its cause when it is read.
-        return PhotoFile(as_text(path), as_text(file_name), 0, 0)
-    return PhotoFile(as_text(path), as_text(file_name), status.st_size, status.st_mtime_ns)
+        return 0, 0, 0, 0
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino

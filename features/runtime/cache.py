@@ -24,12 +24,12 @@ def cached_folder(name: str, fill: Callable[[Path], object]) -> Path:
         with FileLock(folder.with_name(f"{name}.lock")):
             if not _is_whole(folder):
                 if folder.exists():
-                    log.warning("%s is damaged, so it is made again.", folder)
+                    log.warning("%s is damaged or has no checksums, so it is made again.", folder)
                     shutil.rmtree(folder)
                 with atomic(folder) as draft:
                     draft.mkdir()
                     fill(draft)
-                    _save(folder, manifest_of(draft, sync=True))
+                    _save(folder, manifest_of(draft))
     return folder
 
 
@@ -44,10 +44,8 @@ def _is_whole(folder: Path) -> bool:
     if not folder.is_dir():
         return False
     try:
-        # A folder from a release that kept no manifests is taken as it is.
-        file = _manifest_file(folder)
-        kept = msgspec.json.decode(file.read_bytes(), type=Manifest) if file.exists() else None
-        found = manifest_of(folder) if kept is None else verified(folder, kept)
+        kept = msgspec.json.decode(_manifest_file(folder).read_bytes(), type=Manifest)
+        found = verified(folder, kept)
     except (OSError, msgspec.MsgspecError):
         return False
     if found is not None and found != kept:

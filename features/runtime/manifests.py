@@ -22,10 +22,10 @@ Manifest = dict[str, Checksum]
 """By path within the folder."""
 
 
-def manifest_of(folder: Path, sync: bool = False) -> Manifest:
-    """With `sync` the files reach the disk first, since a power cut can leave zeros under an unchanged stamp."""
+def manifest_of(folder: Path) -> Manifest:
+    """The files reach the disk first, since a power cut can leave zeros under an unchanged stamp."""
     files = sorted(path for path in folder.rglob("*") if path.is_file())
-    for path in files if sync else ():
+    for path in files:
         with path.open("rb+" if os.name == "nt" else "rb") as file:
             os.fsync(file.fileno())
     return {path.relative_to(folder).as_posix(): _checksum(path) for path in files}

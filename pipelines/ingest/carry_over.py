@@ -1,6 +1,7 @@
-"""Carries marks and labels over to a photo's new file, and keeps the signatures that this needs."""
+"""Carries marks, labels and training over to a photo's new file, and keeps the signatures that this needs."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -13,9 +14,10 @@ from ...features.images.signatures import same_picture
 from ...features.labels.tables import CATEGORIES, Labels
 from ...queries.connection import connect, fetch
 from ...store.catalogue import Dataset, LabelSet, listed
-from ...store.forgetting import values
+from ...store.forgetting import among, values
 from ...store.marks import MARKED, latest_marks
-from ...store.schemas import MARKS, SIGNATURES
+from ...store.schemas import MARKS, PHOTOS, SIGNATURES
+from ...store.tables import Store
 from ..stages import Stages
 from .attachments import Attachments
 from .contents import read_signatures, save_signatures, stored_signatures
@@ -59,6 +61,20 @@ def carry_marks(entries: PhotoRows) -> None:
     new = new.join(marks.select(*MARKED, "revision"), MARKED, "left").select(MARKS.schema.names())
     taken_back = left.drop("current").with_columns(verdict=pl.lit(None, pl.String))
     store.append(MARKS, pl.concat([new, taken_back]).with_columns(pl.col("revision").fill_null(0) + 1))
+
+
+def with_other_files(store: Store, image_ids: Iterable[str]) -> frozenset[str]:
+    """The images, and the files that their photos had before or after they were saved again."""
+    found, history = set(image_ids), store.scan(PHOTOS).drop_nulls("image_id")
+    photos = history.join(history.filter(among(pl.col("image_id"), found)), "photo_id", "semi")
+    files = photos.group_by("photo_id").agg(pl.col("image_id").sort_by("revision").unique(maintain_order=True))
+    changed = files.filter(pl.col("image_id").list.len() > 1).collect()["image_id"].to_list()
+    signed = stored_signatures(store, (image for images in changed for image in images))
+    for images in changed:
+        for one, other in (*pairwise(images), *pairwise(images[::-1])):
+            if one in found and {one, other} <= signed.keys() and same_picture(signed[one], signed[other]):
+                found.add(other)
+    return frozenset(found)
 
 
 def reapplied_labels(entries: PhotoRows, folder: str | None) -> Labels:

@@ -27,6 +27,8 @@ class Listing:
     """By `image_id`: those that were computed on the way."""
     vanished: list[str]
     """Paths that were listed, and gone before they were read."""
+    renamed: list[tuple[str, str]]
+    """The old and the new path of each photo that was followed to another."""
 
 
 def list_inputs(
@@ -50,6 +52,7 @@ def list_inputs(
     claims = Claims(entries, attached, root, imported, named)
     tracker = Tracker(entries, attached, claims, kind, stages)
     wanted = {file.file_name for file in (named.values() if imported else files)}
+    was = {entry.photo_id: entry.path for entry in entries.by_id.values()}
     ids = tracker.track(files, wanted, root, retry_failed) if files else {}
     if imported:
         imported = tie_to_photos(imported, entries, *claims.photo_ids(ids))
@@ -61,4 +64,6 @@ def list_inputs(
     ]
     images = {entries.by_id[photo_id].image_id for photo_id in ids.values()} if tracker.signatures else set()
     signatures = {image_id: signed for image_id, signed in tracker.signatures.items() if image_id in images}
-    return Listing(mine, imported, signatures, tracker.vanished)
+    paths = ((was.get(photo_id), entries.by_id[photo_id].path) for photo_id in ids.values())
+    renamed = [(old, new) for old, new in paths if old and new and old != new]
+    return Listing(mine, imported, signatures, tracker.vanished, renamed)

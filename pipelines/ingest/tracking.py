@@ -84,19 +84,15 @@ class Tracker:
         def is_due(file: PhotoFile) -> bool:
             if not (entry := at.get(file.path)):
                 return file.file_name in wanted
-            changed = (entry.size, entry.mtime_ns) != (file.size, file.mtime_ns)
+            changed = file.indistinct or (entry.size, entry.mtime_ns) != (file.size, file.mtime_ns)
             return changed or entry.stage == GONE or (retry_failed and entry.failed)
 
         due = list(filter(is_due, files))
         contents = read_contents(due, self.kind, self.stages)
         self.vanished += [file.path for file in due if file.path not in contents]
         displaced = [at[path] for path, new in contents.items() if path in at and at[path].image_id != new.image_id]
-        if displaced := [*displaced, *lost]:
-            # Files from one archive may all have one size and time, and a rename changes neither.
-            stamps = {(entry.size, entry.mtime_ns) for entry in displaced if entry.stage != GONE}
-            sizes = {entry.size for entry in displaced}
-            rest = (file for file in files if file.path not in contents)
-            suspects = [f for f in rest if ((f.size, f.mtime_ns) in stamps if f.path in at else f.size in sizes)]
+        if sizes := {entry.size for entry in (*displaced, *lost)}:
+            suspects = [file for file in files if file.size in sizes and not (file.path in at or file.path in contents)]
             contents |= read_contents(suspects, self.kind, self.stages)
         return {file: contents[file.path] for file in files if file.path in contents} if contents else {}
 

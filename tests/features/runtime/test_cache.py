@@ -31,10 +31,10 @@ def test_a_damaged_file_is_made_again(damage):
     assert model().read_bytes() == WEIGHTS
 
 
-def test_a_folder_without_checksums_is_kept_and_hashed_once(tmp_path, monkeypatch):
+def test_a_folder_without_checksums_is_made_again_and_hashed_once(tmp_path, monkeypatch):
     (file := tmp_path / "cache/model/model.bin").parent.mkdir(parents=True)
     file.write_bytes(WEIGHTS[::-1])
-    assert model().read_bytes() == WEIGHTS[::-1]
+    assert model().read_bytes() == WEIGHTS
     with monkeypatch.context() as patch:
         patch.setattr(manifests, "file_id", pytest.fail)
         model()

@@ -2,12 +2,15 @@
 
 import os
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from affordex.domain.errors import AffordexError
+from affordex.features.images import folders
 from affordex.pipelines.build import build
 from affordex.pipelines.enroll import enroll
 from affordex.pipelines.find import find
+from affordex.pipelines.ingest.carry_over import with_other_files
 from affordex.pipelines.page.gallery import Gallery
 from affordex.pipelines.page.overview import overview
 from affordex.pipelines.score import score
@@ -102,14 +105,66 @@ def test_labels_marks_and_enrolments_follow_renumbered_files(library):
     assert not forget("photo", str(library.photos / "3.png"), store=library.store).models
 
 
-def test_renumbering_is_seen_among_files_of_one_size_and_time(bare):
-    for path in bare.photos.iterdir():
+def as_from_an_archive(paths):
+    for path in list(paths):
         save_again(path, format="BMP")
         os.utime(path, (1e9, 1e9))
+
+
+def test_renumbering_is_seen_among_files_of_one_size_and_time(bare):
+    as_from_an_archive(bare.photos.iterdir())
     bare.build(labels=bare.labels)
     bare.renumber()
     bare.build()
     assert bare.red_labels() == RENUMBERED
+
+
+DISKS = {
+    "local": {},
+    "creation time for change time": {"st_ctime_ns": 123456789},
+    "no change time and no inode": {"st_ctime_ns": 10**18, "st_ino": 0},
+}
+
+
+@pytest.fixture
+def disk(monkeypatch):
+    """Makes files' `stat` say what another kind of disk would."""
+
+    def mount(**fields):
+        def stat(path):
+            real = os.stat(path)  # noqa: PTH116
+            return SimpleNamespace(**{name: getattr(real, name) for name in dir(real) if name[:3] == "st_"} | fields)
+
+        monkeypatch.setattr(folders, "os", SimpleNamespace(**vars(os) | {"stat": stat}))
+
+    return mount
+
+
+@pytest.mark.parametrize("kind", DISKS)
+def test_two_files_of_one_size_and_time_swap_names(bare, disk, kind):
+    disk(**DISKS[kind])
+    as_from_an_archive(bare.photos.iterdir())
+    bare.build(labels=bare.labels)
+    for old, new in (("1.png", "x"), ("2.png", "1.png"), ("x", "2.png")):
+        (bare.photos / old).rename(bare.photos / new)
+    bare.build()
+    assert bare.red_labels() == AS_BUILT | red({"a/1.png": 2, "a/2.png": 1})
+    stored = bare.rows("select count(*) from stored.photos")
+    bare.build()
+    assert bare.rows("select count(*) from stored.photos") == stored
+
+
+def test_a_file_is_replaced_by_a_stranger_of_its_size_and_time(bare):
+    as_from_an_archive([bare.photos / "1.png", stranger := draw(bare.root / "x.png", 9)])
+    bare.build(labels=bare.labels)
+    stranger.replace(bare.photos / "1.png")
+    assert bare.build().labels_set_aside == 2
+
+
+def test_a_network_disk_that_numbers_its_files_anew_is_not_read_again(library, disk, monkeypatch):
+    disk(st_ino=7)
+    monkeypatch.setattr("affordex.features.images.photos.identify", pytest.fail)
+    assert library.build().already_done == 4
 
 
 def test_labels_that_come_again_after_a_renumbering_are_read_by_their_own_numbering(library):
@@ -133,6 +188,18 @@ def test_a_picture_that_is_saved_again_keeps_its_labels_and_marks(library, forma
     assert library.red_labels()[f"a/{name}"] == blocks(2)["red"]
     on_boxes = "select file_name, class, verdict from marks join boxes using (photo_id, box_id)"
     assert library.rows(on_boxes) == [(name, "green", "wrong")]
+
+
+def test_a_model_has_seen_a_picture_in_every_file_of_it_and_no_other_picture_at_its_path(library):
+    library.build(dataset="unlabelled")
+    images = lambda: dict(library.rows("select file_name, image_id from photos where dataset = 'unlabelled'"))  # noqa: E731
+    seen = set(images().values())
+    for format in ("BMP", "JPEG"):
+        save_again(library.photos / "2.png", format=format)
+        draw(library.photos / "3.png", 9)
+        library.build(dataset="unlabelled")
+    found = with_other_files(Store.open(library.store), seen)
+    assert {name for name, image in images().items() if image in found} == {"1.png", "2.png", "4.png"}
 
 
 def test_a_store_without_signatures_gets_them_at_its_next_build(library):
