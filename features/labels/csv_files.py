@@ -19,21 +19,31 @@ _FORMULA = r"'*[=+\-@\t\r]"
 
 
 def read_csv(
-    path: Path, *layouts: Sequence[str], optional: Sequence[str] = (), aliases: Mapping[str, str] | None = None
+    path: Path,
+    *layouts: Sequence[str],
+    optional: Sequence[str] = (),
+    aliases: Mapping[str, str] | None = None,
+    others: bool = False,
 ) -> pl.DataFrame:
     """The named columns as text, null where empty or absent, and each row's `line`. Empty rows are left out.
 
     The header is the first row that names all the columns of a layout, which also tells the delimiter. The columns of
-    the first such layout are returned, with the optional ones.
+    the first such layout are returned, with the optional ones. With `others`, so is every other column, as `other:NAME`.
     """
     text = read_text(path)
     if not text or text.isspace():
         raise AffordexError(f"{path} is empty.")
     delimiter, header_line, header, required = _find_header(text, layouts, aliases or {}, path)
-    wanted = [name for name in dict.fromkeys((*required, *optional)) if name in header]
+    if others:
+        # One without a name goes by its number, from 1.
+        names = (name or place for place, name in enumerate(header, 1))
+        header = [str(name) if name in (*required, *optional) else f"other:{name}" for name in names]
+    wanted = [name for name in dict.fromkeys((*required, *optional, *(header if others else ()))) if name in header]
     for name in wanted:
         if header.count(name) > 1:
-            raise error_at(path, f"line {header_line}", f"two columns are named {name!r}. Rename one.")
+            raise error_at(
+                path, f"line {header_line}", f"two columns are named {name.removeprefix('other:')!r}. Rename one."
+            )
     columns: dict[str, list[str]] = {name: [] for name in wanted}
     fills = [(columns[name].append, header.index(name)) for name in wanted]
     lines, width = [], len(header)
