@@ -28,7 +28,7 @@ def read_csv(
     """The named columns as text, null where empty or absent, and each row's `line`. Empty rows are left out.
 
     The header is the first row that names all the columns of a layout, which also tells the delimiter. The columns of
-    the first such layout are returned, with the optional ones. With `others`, so is every other column, as `other:NAME`.
+    the first such layout are returned, with the optional ones. With `others`, so is each other one, as `other:NAME`.
     """
     text = read_text(path)
     if not text or text.isspace():

@@ -8,7 +8,7 @@ from ...domain.boxes import COORDINATES
 from ...store.catalogue import Dataset, listed
 from ...store.forgetting import among, values
 from ...store.marks import latest_marks
-from ...store.schemas import ENROLMENTS, JUDGED, LABELS, PHOTOS
+from ...store.schemas import ENROLMENTS, JUDGED, LABELS, METADATA, PHOTOS
 from ...store.tables import Store
 from .photo_rows import PhotoRow
 
@@ -28,8 +28,10 @@ class Attachments:
         return self._boxes.get(photo_id, frozenset())
 
     def annotations(self, photo_id: str) -> Digests:
-        """The entry's judged tasks, labels and marks."""
-        return self.boxes(photo_id).union(self._judged.get(photo_id, ()), self._marks.get(photo_id, ()))
+        """The entry's judged tasks, labels, marks and metadata."""
+        return self.boxes(photo_id).union(
+            *(kind.get(photo_id, ()) for kind in (self._judged, self._marks, self._cells))
+        )
 
     @cached_property
     def _label_set(self) -> str:
@@ -49,6 +51,11 @@ class Attachments:
     def _marks(self) -> dict[str, Digests]:
         marks = latest_marks(self.store, dataset=self.dataset).drop_nulls("verdict")
         return _digests(marks, "photo_id", ["task", "box_id", "verdict"])
+
+    @cached_property
+    def _cells(self) -> dict[str, Digests]:
+        cells = METADATA.latest(self.store.scan(METADATA).filter(dataset=self.dataset)).drop_nulls("value")
+        return _digests(cells.collect(), "photo_id", ["name", "value"])
 
     @cached_property
     def _enrolled(self) -> set[str]:
