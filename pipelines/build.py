@@ -66,6 +66,8 @@ class BuildSummary:
     """Those of them with labels, marks or enrolments."""
     incomplete: str | None = None
     """Why photos are left to build."""
+    renamed: tuple[tuple[str, str], ...] = ()
+    """The old and the new path of each photo that was followed to another."""
 
 
 @reports_damage
@@ -168,6 +170,7 @@ def build(
         deleted=len(gone),
         deleted_annotated=sum(map(Attachments(target, dataset).held, gone)),
         incomplete=progress.incomplete,
+        renamed=tuple(listing.renamed),
     )
 
 

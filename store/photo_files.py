@@ -12,6 +12,7 @@ from .catalogue import Model, listed
 from .faults import unwritable
 from .schemas import CATALOGUE, ENROLMENTS, PHOTOS
 from .tables import Store
+from .uploads import remove_uploads
 
 KEPT, THUMBNAILS = "kept", "derived/thumbnails"
 LONGEST_NAME = 60
@@ -46,6 +47,7 @@ def enrolled_images(store: Store) -> set[str]:
 
 def remove_pictures(store: Store, image_ids: set[str]) -> None:
     """Removes the images' copies unless a model is taught from them, and their thumbnails unless a photo has them."""
+    remove_uploads(store, image_ids)
     untaught = image_ids - enrolled_images(store) if image_ids else set()
     if not untaught:
         return

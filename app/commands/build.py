@@ -108,6 +108,8 @@ def show_summary(summary: "BuildSummary") -> None:
 
 def _show_changes(summary: "BuildSummary") -> None:
     dataset = f"--dataset {shlex.quote(summary.dataset)}"
+    for old, new in summary.renamed[:1]:
+        say(f"Followed {counted(len(summary.renamed), 'photo')} to another name or folder, such as {old} to {new}.")
     if summary.labels_set_aside:
         say(
             f"Set aside {counted(summary.labels_set_aside, 'label')} of photos whose files now hold other pictures. "

@@ -50,7 +50,7 @@ def _rows(entry: PhotoRow, gps: bool) -> list[tuple]:
     try:
         with opened(path) as file:
             stat = None if is_remote(path) else os.fstat(file.fileno())
-            unchanged = stat and (stat.st_size, stat.st_mtime_ns) == (entry.size, entry.mtime_ns)
+            unchanged = stat and (stat.st_size, int(stat.st_mtime)) == (entry.size, (entry.mtime_ns or 0) // 10**9)
             if not unchanged and id_of(file) != entry.image_id:
                 return []
             image = open_image(file)
