@@ -15,6 +15,7 @@ from .pipelines.model_files import export_model as export_model
 from .pipelines.model_files import import_model as import_model
 from .pipelines.model_files import model_list as model_list
 from .pipelines.score import score as score
+from .pipelines.similar import similar as similar
 from .pipelines.speech import transcribe as transcribe
 from .pipelines.sql import sql as sql
 from .pipelines.status import status as status

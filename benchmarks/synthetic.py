@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from affordex.domain.ids import content_id, fingerprint
 from affordex.domain.times import now
+from affordex.features.hypervectors import encode
 from affordex.features.images.folders import list_photos
 from affordex.pipelines.build import build
 from affordex.store.catalogue import Dataset, listed
@@ -86,4 +87,5 @@ def _with_noise(rows: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame
     vectors = rows["vector"].explode().to_numpy().reshape(len(rows), -1)
     vectors = vectors + random.standard_normal(vectors.shape, np.float32) * (NOISE / vectors.shape[1] ** 0.5)
     vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float16).astype(np.float32)
-    return rows.with_columns(vector=pl.Series(vectors).arr.to_list())
+    bits = pl.Series([row.tobytes() for row in encode(vectors)])
+    return rows.with_columns(vector=pl.Series(vectors).arr.to_list(), bits=bits)

@@ -3,10 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import polars as pl
+
 from ..domain.errors import AffordexError, UsageError
 from ..domain.tasks import task_name
-from ..models.zero_shot.shortlist import answerable
+from ..models.zero_shot.shortlist import answerable, photo_worth
 from ..queries.connection import connect
+from ..queries.metadata import Filter, required_photos
 from ..storage.paths import located
 from ..store.catalogue import Dataset, listed
 from ..store.photos import usable_photos
@@ -29,6 +33,7 @@ def find(
     store: Location = None,
     dataset: str | None = None,
     photo: str | Path | None = None,
+    where: Filter | None = None,
     model: str | NamedScorer | None = None,
     top: int = 10,
     min_score: float | None = None,
@@ -39,11 +44,12 @@ def find(
 ) -> Answer:
     """Searches `dataset`, or the one `photo`, which needs no store. Without either: `default`, or the only dataset.
 
-    `min_score` takes the place of the model's own threshold. `near_misses` also lists the best boxes below it.
+    `where` narrows a dataset by its photos' metadata. `min_score` takes the place of the model's own threshold.
+    `near_misses` also lists the best boxes below it.
     """
     task = task_name(text)
-    if dataset and photo:
-        raise UsageError("Give --dataset or --photo, not both.")
+    if photo and (dataset or where is not None):
+        raise UsageError("--photo searches that photo alone, and excludes --dataset and --where.")
     wanted = Wanted(top, min_score, near_misses)
     source = Store.at(store) if photo else Store.open(store)
     datasets = listed(source, Dataset)
@@ -52,6 +58,7 @@ def find(
         settings = settings_for_photos(source, model if isinstance(model, str) else None, depth)
     else:
         settings = datasets[name].features
+    allowed = required_photos(source, [name], where)
     scorer = with_marks(source, load_scorer(source, model, settings), settings, task)
     entry = task_entries(source, [task], keep=False, llm=llm)[task]
     if photo:
@@ -59,10 +66,16 @@ def find(
         chunks = [photo_chunk(read_as_photo(path, settings.depth), settings, str(path))]
         found = answer(scorer, entry, chunks, wanted)
     elif scorer.indexed and answerable(entry):
-        index = current_index(source, name, settings, stages)
-        found = replace(answer(scorer, entry, index.shortlist(entry, top), wanted), photos=int(index.live.sum()))
+        index = current_index(source, name, settings, stages).among(allowed)
+        worth = np.concatenate([photo_worth(each.candidates, each.postings, entry) for each in index.segments])
+        # A score depends on the rest of its photo too, so spare photos go along.
+        best = np.argsort(-(worth := worth * index.live))[: 6 * top + 60]
+        rows = index.boxes.rows_of(np.sort(best[worth[best] > 0]))
+        found = answer(scorer, entry, [index.chunk(rows)] if len(rows) else [], wanted)
+        found = replace(found, photos=int(index.live.sum()))
     else:
-        chunks = stored_chunks(source, connect(source), name, settings, usable_photos(source, name), "detected")
+        photos = usable_photos(source, name).filter(allowed is None or pl.col("photo_id").is_in(list(allowed)))
+        chunks = stored_chunks(source, connect(source), name, settings, photos, "detected")
         found = answer(scorer, entry, chunks, wanted)
     if not found.photos:
         raise AffordexError(f"The dataset {name!r} has no built photos to search.")

@@ -12,7 +12,12 @@ from .. import options
 from ..terminal import counted, say, show_table
 
 if TYPE_CHECKING:
-    from ...pipelines.retrieval.ranking import Answer
+    from ...pipelines.retrieval.ranking import Answer, Match
+
+Dataset = Annotated[str | None, Option(metavar="NAME", help="Default: `default`, or the only one.")]
+Top = Annotated[int, Option(metavar="N", help="Show at most this many.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON array.")]
+Picture = Annotated[Path | None, Option(metavar="PICTURE", help="Save the photos with their boxes drawn.")]
 
 
 def find(
@@ -20,17 +25,18 @@ def find(
     audio: Annotated[
         Path | None, Option(metavar="FILE", help="Take the task from a recording of up to 30 seconds, in English.")
     ] = None,
-    dataset: Annotated[str | None, Option(metavar="NAME", help="Default: `default`, or the only one.")] = None,
+    dataset: Dataset = None,
     photo: Annotated[Path | None, Option(metavar="FILE", help="Look in this photo, which need not be built.")] = None,
+    where: options.Where = None,
     model: options.Model = None,
-    top: Annotated[int, Option(metavar="N", help="Show at most this many.")] = 10,
+    top: Top = 10,
     min_score: options.MinScore = None,
     near_misses: options.NearMisses = False,
-    as_json: Annotated[bool, Option("--json", help="Print one JSON array.")] = False,
+    as_json: Json = False,
     explain: Annotated[
         bool, Option("--explain", help="Print one JSON object, with the outcome beside the matches.")
     ] = False,
-    out: Annotated[Path | None, Option(metavar="PICTURE", help="Save the photos with their boxes drawn.")] = None,
+    out: Picture = None,
     depth: options.Depth = False,
     llm: options.Llm = None,
     overwrite: options.Overwrite = False,
@@ -38,7 +44,7 @@ def find(
 ) -> None:
     """Find the objects that suit a task, best first."""
     from ...pipelines.find import find as run
-    from ...pipelines.output.pictures import check_picture_path, save_picture
+    from ...pipelines.output.pictures import check_picture_path
     from ..progress import ShownStages
 
     if out:
@@ -49,6 +55,7 @@ def find(
         store=store,
         dataset=dataset,
         photo=photo,
+        where=where,
         model=model,
         top=top,
         min_score=min_score,
@@ -64,11 +71,30 @@ def find(
     elif as_json:
         print(json.dumps(rows, indent=2))
     show_answer(answer, table=not (as_json or explain))
-    if out and answer.matches:
-        save_picture(answer.matches, out, depth=answer.depth, overwrite=overwrite)
-        say(f"Saved {out}.")
-    elif out:
-        say(f"{out} was not written.")
+    save_matches(answer.matches, out, answer.depth, overwrite)
+
+
+def save_matches(matches: "list[Match]", out: Path | None, depth: bool, overwrite: bool) -> None:
+    from ...pipelines.output.pictures import save_picture
+
+    if out and matches:
+        save_picture(matches, out, depth=depth, overwrite=overwrite)
+    if out:
+        say(f"Saved {out}." if matches else f"{out} was not written.")
+
+
+def show_matches(matches: "list[Match]", title: str | None = None) -> None:
+    rows = (
+        (
+            "near miss" if match.near_miss else rank,
+            f"{match.score:.2f}",
+            _short(match.path),
+            f"{match.x:.0f},{match.y:.0f},{match.w:.0f},{match.h:.0f}",
+            match.reason,
+        )
+        for rank, match in enumerate(matches, 1)
+    )
+    show_table(["rank", "score", "photo", "box (x,y,w,h)", "reason"], rows, title)
 
 
 def show_answer(answer: "Answer", title: str | None = None, table: bool = True) -> None:
@@ -79,17 +105,7 @@ def show_answer(answer: "Answer", title: str | None = None, table: bool = True) 
         sought = f" Looked for: {', '.join(objects[:4])}." if objects else ""
         say(f"Nothing in {counted(answer.photos, 'photo')} suits {task!r}.{sought}")
     if table and answer.matches:
-        rows = (
-            (
-                "near miss" if match.near_miss else rank,
-                f"{match.score:.2f}",
-                _short(match.path),
-                f"{match.x:.0f},{match.y:.0f},{match.w:.0f},{match.h:.0f}",
-                match.reason,
-            )
-            for rank, match in enumerate(answer.matches, 1)
-        )
-        show_table(["rank", "score", "photo", "box (x,y,w,h)", "reason"], rows, title)
+        show_matches(answer.matches, title)
     if answer.unused:
         say(f"These words were not used: {answer.unused}.")
 

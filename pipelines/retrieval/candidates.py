@@ -38,6 +38,11 @@ class Chunk:
     def take(self, photos: np.ndarray) -> "Chunk":
         return Chunk(self.photos[photos], self.boxes[self.candidates.rows_of(photos)], self.candidates.take(photos))
 
+    def places(self, rows: np.ndarray) -> list[tuple[str, str | None, int, float, float, float, float]]:
+        """For some boxes: path, photo_id, box_id, x, y, w, h."""
+        photos = self.photos[self.candidates.photo[rows]][["path", "photo_id"]]
+        return photos.hstack(self.boxes[rows][["box_id", *COORDINATES]]).rows()
+
 
 def stored_chunks(
     store: Store,

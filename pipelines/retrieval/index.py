@@ -1,68 +1,134 @@
 """The search index of a dataset. It is derived from the tables, follows them, and may be deleted."""
 
+import contextlib
 import functools
-import itertools
 import shutil
 import threading
 import uuid
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
+from ...domain.boxes import COORDINATES
+from ...domain.errors import AffordexError
 from ...domain.files import atomic
 from ...domain.ids import fingerprint
-from ...domain.tasks import TaskEntry
+from ...features.detectors import known_classes
+from ...features.encoders import Embeddings
+from ...features.runtime.threads import cores, in_threads
 from ...models import code_id
+from ...models.candidates import Candidates, concatenated
 from ...models.zero_shot import ZeroShot
-from ...models.zero_shot.shortlist import photo_worth
+from ...models.zero_shot.recognition import Recognition
 from ...queries.connection import connect
-from ...store.catalogue import FeatureSettings
+from ...store.catalogue import EncoderSetting, FeatureSettings
 from ...store.photos import usable_photos
 from ...store.schemas import EMBEDDINGS, PHOTOS
 from ...store.tables import Store
 from ..ingest.settings import encoders_of
 from ..stages import PLAIN, Stages
 from .candidates import Chunk, stored_chunks
-from .segments import Segment
+from .segments import UNREADABLE, Segment
+from .vectors import Vectors, gathered
+
+Value = TypeVar("Value")
 
 # Raise this when the segments' files change.
-REVISION = 1
-SEGMENT_BOXES = 250_000
+REVISION = 2
+SEGMENT_BOXES = 100_000
 SAVED_FROM_BOXES = 2_000
 """Fewer boxes than this are recognised faster than they are worth saving."""
 MOST_SMALL_SEGMENTS = 8
-PHOTOS_A_MATCH, SPARE_PHOTOS = 6, 60
 KEY = ["photo_id", "image_id"]
 
 _updating = threading.Lock()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Index:
-    scorer: ZeroShot
-    segments: list[Segment]
-    photos: list[pl.DataFrame]
-    """For each segment's photos, their rows now. `path` is null for one that has since been edited or forgotten."""
-    live: np.ndarray
+    """Its rows are the boxes of one segment after another."""
 
-    def shortlist(self, entry: TaskEntry, top: int) -> Iterator[Chunk]:
-        """The photos that hold the task's best `top` boxes."""
-        if not self.segments:
-            return
-        worth = np.concatenate([photo_worth(s.candidates, s.postings, entry) for s in self.segments]) * self.live
-        # A score depends on the rest of its photo too, so spare photos go along.
-        hopeful = np.flatnonzero(worth)
-        count = min(PHOTOS_A_MATCH * top + SPARE_PHOTOS, len(hopeful))
-        best = np.sort(hopeful[np.argpartition(-worth[hopeful], count - 1)[:count]])
-        start = 0
-        for segment, photos in zip(self.segments, self.photos, strict=True):
-            places = best[(best >= start) & (best < start + len(photos))] - start
-            start += len(photos)
-            if len(places):
-                yield segment.chunk(places, photos, self.scorer)
+    store: Store
+    settings: FeatureSettings
+    segments: list[Segment]
+    photos: pl.DataFrame
+    """For each indexed photo, its row now. `path` is null for one that has since been edited or deleted."""
+    live: np.ndarray
+    """A flag for each photo: it may answer."""
+    boxes: Candidates
+    box_ids: np.ndarray
+
+    def among(self, photo_ids: Collection[str] | None) -> "Index":
+        """Only these photos may answer. None stands for all."""
+        if photo_ids is None:
+            return self
+        return replace(self, live=self.live & self.photos["photo_id"].is_in(list(photo_ids)).to_numpy())
+
+    def each(self, encoder: EncoderSetting, measure: Callable[[Vectors], np.ndarray]) -> np.ndarray:
+        """One value for each row, from the vectors of its segment."""
+        parts = [segment.vectors(self.store, encoder) for segment in self.segments]
+        values = zip(self.segments, in_threads(measure, parts, cores()), strict=True)
+        return np.concatenate([own[: len(segment.box_ids)] for segment, own in values])
+
+    def best(self, values: np.ndarray, count: int, above: float = -np.inf) -> np.ndarray:
+        """The rows of live photos that have the highest values, ascending."""
+        rows = np.flatnonzero((values > above) & np.repeat(self.live, self.boxes.counts))
+        return np.sort(rows[np.argpartition(values[rows], -count)[-count:]]) if count < len(rows) else rows
+
+    def chunk(self, rows: np.ndarray) -> Chunk:
+        """Some rows, ascending, ready for any scorer. An encoder's vectors are fetched only if it reads them."""
+        places, counts = np.unique(self.boxes.photo[rows], return_counts=True)
+        photos, encoders = self.photos[places], {encoder.id: encoder for encoder in self.settings.encoders}
+        parts = list(zip(self.segments, _split(rows, [len(each.box_ids) for each in self.segments]), strict=True))
+        wholes = zip(self.segments, _split(places, [len(each.photos) for each in self.segments]), strict=True)
+        wholes = [(segment, len(segment.box_ids) + own) for segment, own in wholes]
+
+        def embedded(name: str, parts: list[tuple[Segment, np.ndarray]] = parts) -> Embeddings:
+            return gathered([(each.vectors(self.store, encoders[name]), own) for each, own in parts if len(own)])
+
+        candidates = Candidates(
+            counts,
+            self.boxes.sizes[places],
+            self.boxes.boxes[rows],
+            self.boxes.classes[rows],
+            self.boxes.class_names,
+            self.boxes.confidence[rows],
+            embeddings=_OnDemand(encoders, embedded),
+            whole_photos=_OnDemand([e.id for e in encoders.values() if e.crops], lambda e: embedded(e, wholes).vectors),
+            images=photos["image_id"].to_numpy(),
+            known_classes=known_classes(self.settings.detector_id),
+        )
+        known = Recognition.joined([segment.known[own] for segment, own in parts])
+        ZeroShot(encoders_of(self.settings)).recognition(candidates, known)
+        boxes = pl.DataFrame({"box_id": self.box_ids[rows], **dict(zip(COORDINATES, candidates.boxes.T, strict=True))})
+        return Chunk(photos, boxes, candidates)
+
+
+class _OnDemand(Mapping[str, Value]):
+    def __init__(self, names: Collection[str], make: Callable[[str], Value]) -> None:
+        self._names, self._make = names, functools.cache(make)
+
+    def __getitem__(self, name: str) -> Value:
+        return self._make(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def _split(rows: np.ndarray, lengths: list[int]) -> list[np.ndarray]:
+    """Ascending rows of parts that lie end to end, as each part's own."""
+    starts = np.cumsum([0, *lengths[:-1]])
+    return [own - start for own, start in zip(np.split(rows, rows.searchsorted(starts[1:])), starts, strict=True)]
 
 
 def current_index(store: Store, dataset: str, settings: FeatureSettings, stages: Stages = PLAIN) -> Index:
@@ -78,6 +144,23 @@ def current_index(store: Store, dataset: str, settings: FeatureSettings, stages:
 
 def index_folder(store: Store, dataset: str) -> Path:
     return store.derived / "index" / fingerprint(dataset)
+
+
+def folders_with(store: Store, dataset: str, photo_ids: Collection[str]) -> list[Path]:
+    """All of the dataset's index but the segments that are known to be free of some photos."""
+    versions, ids = sorted(index_folder(store, dataset).glob("*")), list(photo_ids)
+    segments = {path: each for version in versions for path, each in _load(version).items()}
+    free = {path for path, each in segments.items() if not each.photos["photo_id"].is_in(ids).any()}
+    return [path for version in versions for path in sorted(version.glob("*")) or [version] if path not in free]
+
+
+def save_without(folders: Collection[Path], photo_ids: Collection[str]) -> None:
+    """Before segments are removed, saves their other photos, so that these need not be recognised again."""
+    for path in folders:
+        with contextlib.suppress(*UNREADABLE):
+            segment = Segment.load(path)
+            if len(others := segment.photos["photo_id"].is_in(list(photo_ids)).not_().arg_true()):
+                _save(path.parent, segment.take(others.to_numpy().astype(np.intp)))
 
 
 @dataclass
@@ -106,12 +189,12 @@ def _updated(store: Store, dataset: str, settings: FeatureSettings, stages: Stag
         _merge_small(folder, segments)
     parts = [*segments.values(), *unsaved]
     if not parts:
-        return Index(scorer, [], [], np.zeros(0, bool))
+        raise AffordexError(f"The dataset {dataset!r} has no built photos to search.")
     # Two processes may have indexed the same photo at once. The first copy answers.
     rows = pl.concat([part.photos for part in parts]).join(photos, KEY, "left", maintain_order="left")
     live = rows.select(pl.col("path").is_not_null() & pl.struct(KEY).is_first_distinct()).to_series().to_numpy()
-    ends = [0, *itertools.accumulate(len(part.photos) for part in parts)]
-    return Index(scorer, parts, [rows[start:end] for start, end in itertools.pairwise(ends)], live)
+    boxes, box_ids = concatenated([part.candidates for part in parts]), np.concatenate([p.box_ids for p in parts])
+    return Index(store, settings, parts, rows, live, boxes, box_ids)
 
 
 def _recognised(
@@ -135,7 +218,7 @@ def _load(folder: Path) -> dict[Path, Segment]:
     for path in sorted(folder.glob("*.segment")):
         try:
             segments[path] = Segment.load(path)
-        except (OSError, KeyError, ValueError, EOFError, pl.exceptions.PolarsError):
+        except UNREADABLE:
             # It is damaged, or another process is merging it away. Its photos are indexed again.
             shutil.rmtree(path, ignore_errors=True)
     return segments
@@ -145,7 +228,6 @@ def _save(folder: Path, segment: Segment) -> Path | None:
     """None where the store cannot be written. The segment then lives in memory."""
     try:
         with atomic(path := folder / f"{uuid.uuid4().hex}.segment") as draft:
-            draft.mkdir()
             segment.save(draft)
         for outdated in set(folder.parent.iterdir()) - {folder}:
             shutil.rmtree(outdated, ignore_errors=True)

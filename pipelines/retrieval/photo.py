@@ -1,16 +1,19 @@
 """Searches one photo that is in no dataset."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
-from ...domain.errors import AffordexError
+from ...domain.boxes import clip
+from ...domain.errors import AffordexError, UsageError
 from ...features.images.inputs import input_kind
 from ...features.images.photos import BadPhoto, Photo
-from ...store.catalogue import Dataset, FeatureSettings, Listed, Model, listed
+from ...store.catalogue import Dataset, EncoderSetting, FeatureSettings, Listed, Model, listed
 from ...store.tables import Store
-from ..ingest.settings import IMPORTED, choose_settings
+from ..ingest.settings import IMPORTED, choose_settings, encoders_of
 from ..scorers import enrolled_name
 from .candidates import Chunk, fresh_chunk
 
@@ -44,3 +47,18 @@ def photo_chunk(photo: Photo, settings: FeatureSettings, path: str = "") -> Chun
     """The photo's boxes, ready for `answer`."""
     chunk = fresh_chunk([photo], settings)
     return replace(chunk, photos=chunk.photos.with_columns(path=pl.lit(path), photo_id=None))
+
+
+def embed_box(
+    photo: Photo, box: Sequence[float] | None, settings: FeatureSettings, encoder: EncoderSetting
+) -> tuple[np.ndarray, np.ndarray]:
+    """The part of a box that lies in the photo, or all of the photo, and its vector as a build would make it."""
+    try:
+        given = np.array((0, 0, *photo.size) if box is None else box, np.float32).reshape(1, 4)
+    except (TypeError, ValueError):
+        raise UsageError("A box is four numbers: x, y, w, h.") from None
+    if not np.isfinite(given).all() or not ((inside := clip(given, *photo.size))[:, 2:] > 0).all():
+        width, height = photo.size
+        raise UsageError(f"The box {box} (x, y, w, h) covers none of the photo, which is {width} x {height} pixels.")
+    [model] = encoders_of(replace(settings, encoders=(encoder,)))
+    return inside[0], model.embed([photo], [inside], settings.exact).vectors[0]

@@ -6,10 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from ...domain.boxes import COORDINATES
 from ...domain.errors import UsageError
 from ...domain.tasks import TaskEntry
-from ...models.scorer import Recognised, Scores
+from ...models.scorer import Scores
 from ..scorers import NamedScorer
 from .candidates import Chunk
 
@@ -68,29 +67,27 @@ class Wanted:
         if self.min_score is not None and not 0 <= self.min_score <= 1:
             raise UsageError("--min-score is from 0 to 1.")
 
+    def chosen(self, scores: Scores) -> np.ndarray:
+        """A flag for each box: it is an answer."""
+        return scores.selected if self.min_score is None else scores.score >= self.min_score
+
 
 def answer(scorer: NamedScorer, entry: TaskEntry, chunks: Iterable[Chunk], wanted: Wanted) -> Answer:
     searched, best, understood, unused = 0, [], bool(entry.objects), ""
     for chunk in chunks:
         searched += len(chunk.photos)
-        if not len(chunk.candidates):
+        if not len(boxes := chunk.candidates):
             continue
-        scores = scorer.scorer.score(chunk.candidates, entry)
+        scores = scorer.scorer.score(boxes, entry)
         understood, unused = scores.understood, scores.unused
-        chosen = scores.selected if wanted.min_score is None else scores.score >= wanted.min_score
+        chosen = wanted.chosen(scores)
         listed = np.flatnonzero((chosen | (wanted.near_misses & (scores.score >= LEAST_NEAR_MISS))) & understood)
         first = listed[np.lexsort((-scores.score[listed], ~chosen[listed]))[: wanted.top]]
-        best += [_match(chunk, scores, index, not chosen[index]) for index in first.tolist()]
+        for row, place in zip(first.tolist(), chunk.places(first), strict=True):
+            what = (
+                scores.recognised(row) if scores.recognised else (boxes.class_names[boxes.classes[row]] or None, False)
+            )
+            best.append(Match(*place, float(scores.score[row]), scores.reason(row), *what, not chosen[row]))
         best = sorted(best, key=lambda match: (match.near_miss, -match.score, match.path))[: wanted.top]
     outcome = "found" if best and not best[0].near_miss else "not there" if understood else "not understood"
     return Answer(entry, scorer.name, searched, best, outcome=outcome, unused=unused)
-
-
-def _match(chunk: Chunk, scores: Scores, index: int, near_miss: bool) -> Match:
-    boxes = chunk.candidates
-    photo, box = chunk.photos.row(int(boxes.photo[index]), named=True), chunk.boxes.row(index, named=True)
-    own = Recognised(boxes.class_names[boxes.classes[index]] or None, False)
-    name, stand_in = scores.recognised(index) if scores.recognised else own
-    x, y, w, h = (box[side] for side in COORDINATES)
-    score, reason = float(scores.score[index]), scores.reason(index)
-    return Match(photo["path"], photo["photo_id"], box["box_id"], x, y, w, h, score, reason, name, stand_in, near_miss)

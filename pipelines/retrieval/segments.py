@@ -1,21 +1,30 @@
-"""One part of the search index: some photos' boxes, and what each was recognised as."""
+"""One part of the search index: some photos' boxes, what each was recognised as, and their vectors once needed."""
 
+import contextlib
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
-from ...domain.boxes import COORDINATES
+from ...domain.boxes import WHOLE_PHOTO
+from ...domain.files import atomic
+from ...domain.ids import fingerprint
 from ...models.candidates import Candidates, concatenated
 from ...models.zero_shot import ZeroShot
 from ...models.zero_shot.recognition import Recognition
 from ...models.zero_shot.shortlist import Postings, postings
+from ...store.catalogue import EncoderSetting
+from ...store.tables import Store
 from .candidates import Chunk
+from .vectors import Vectors
 
+Arrays = TypeVar("Arrays", Recognition, Postings, Vectors)
 BOX_ARRAYS = ("counts", "sizes", "boxes", "classes", "confidence")
+UNREADABLE = (OSError, ValueError, EOFError, pl.exceptions.PolarsError)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +36,8 @@ class Segment:
     """Without embeddings."""
     known: Recognition
     postings: Postings
+    folder: Path | None = None
+    _vectors: dict[str, Vectors] = field(default_factory=dict, init=False)
 
     @staticmethod
     def of(chunk: Chunk, scorer: ZeroShot) -> "Segment":
@@ -44,30 +55,64 @@ class Segment:
             pl.concat([part.photos for part in parts]), box_ids, candidates, known, postings(candidates, known)
         )
 
+    def take(self, places: np.ndarray) -> "Segment":
+        rows, candidates = self.candidates.rows_of(places), self.candidates.take(places)
+        known = self.known[rows]
+        return Segment(self.photos[places], self.box_ids[rows], candidates, known, postings(candidates, known))
+
     @staticmethod
     def load(folder: Path) -> "Segment":
-        arrays = {file.stem: np.asarray(np.load(file, mmap_mode="r")) for file in folder.glob("*.npy")}
-        counts, sizes, boxes, classes, confidence = (arrays[name] for name in BOX_ARRAYS)
+        counts, sizes, boxes, classes, confidence = (_mapped(folder, name) for name in BOX_ARRAYS)
         names = tuple(json.loads((folder / "classes.json").read_text()))
         return Segment(
             pl.read_parquet(folder / "photos.parquet", glob=False, hive_partitioning=False),
-            arrays["box_ids"],
+            _mapped(folder, "box_ids"),
             Candidates(counts, sizes, boxes, classes, names, confidence),
-            Recognition(arrays["objects"], arrays["probabilities"], arrays["class_probability"]),
-            Postings(arrays["starts"], arrays["rows"], arrays["values"]),
+            _loaded(folder, Recognition),
+            _loaded(folder, Postings),
+            folder,
         )
 
     def save(self, folder: Path) -> None:
         arrays = {name: getattr(self.candidates, name) for name in BOX_ARRAYS}
-        for name, array in {**arrays, "box_ids": self.box_ids, **vars(self.known), **vars(self.postings)}.items():
-            if array is not None:
-                np.save(folder / f"{name}.npy", array)
+        _save(folder, {**arrays, "box_ids": self.box_ids, **vars(self.known), **vars(self.postings)})
         (folder / "classes.json").write_text(json.dumps(self.candidates.class_names))
         self.photos.write_parquet(folder / "photos.parquet")
 
-    def chunk(self, places: np.ndarray, photos: pl.DataFrame, scorer: ZeroShot) -> Chunk:
-        """The photos at some places, ready for `scorer`. `photos` has a row for each of the segment's."""
-        rows, candidates = self.candidates.rows_of(places), self.candidates.take(places)
-        scorer.recognition(candidates, self.known[rows])
-        boxes = pl.DataFrame({"box_id": self.box_ids[rows], **dict(zip(COORDINATES, candidates.boxes.T, strict=True))})
-        return Chunk(photos[places], boxes, candidates)
+    def vectors(self, store: Store, encoder: EncoderSetting) -> Vectors:
+        """Of the boxes, then of the whole photos. They are copied from the store's table on first use."""
+        if encoder.id not in self._vectors:
+            self._vectors[encoder.id] = self._saved_vectors(store, encoder)
+        return self._vectors[encoder.id]
+
+    def _saved_vectors(self, store: Store, encoder: EncoderSetting) -> Vectors:
+        folder = self.folder and self.folder / fingerprint(encoder.id)
+        with contextlib.suppress(*UNREADABLE):
+            if folder:
+                return _loaded(folder, Vectors)
+        boxes, photos = self.candidates, self.photos.select("image_id")
+        within = np.arange(len(boxes)) - boxes.starts[boxes.photo] < (encoder.boxes or len(boxes))
+        keys = photos[boxes.photo].with_columns(box_id=self.box_ids, embedded=within)
+        whole = photos.with_columns(box_id=pl.lit(WHOLE_PHOTO, pl.Int64), embedded=encoder.crops)
+        vectors = Vectors.read(store, encoder.id, pl.concat([keys, whole]))
+        # A segment that was removed meanwhile may hold a forgotten photo, and rows that are lost may be built again.
+        with contextlib.suppress(*UNREADABLE):
+            if folder and folder.parent.is_dir() and vectors.scale.all():
+                with atomic(folder) as draft:
+                    _save(draft, vars(vectors))
+                return _loaded(folder, Vectors)
+        return vectors
+
+
+def _save(folder: Path, arrays: dict[str, Any]) -> None:
+    folder.mkdir()
+    for name, array in arrays.items():
+        np.save(folder / f"{name}.npy", array)
+
+
+def _loaded(folder: Path, kind: type[Arrays]) -> Arrays:
+    return kind(*(_mapped(folder, each.name) for each in fields(kind)))
+
+
+def _mapped(folder: Path, name: str) -> np.ndarray:
+    return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))

@@ -1,0 +1,98 @@
+"""One encoder's stored vectors and hypervectors, as arrays that a search can map from disk."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+import simsimd
+
+from ...domain.errors import unknown
+from ...features import hypervectors
+from ...features.encoders import Embeddings
+from ...features.encoders.clip_names import DEFAULT_CLIP
+from ...store.catalogue import EncoderSetting, FeatureSettings
+from ...store.schemas import EMBEDDINGS
+from ...store.tables import Store
+
+SCANNED_BITS = 1024
+"""A search reads only so many of a hypervector's bits, and then ranks the nearest boxes by their vectors."""
+KEY = ["image_id", "box_id"]
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    """Of the M boxes, among N, that the encoder embedded."""
+
+    places: np.ndarray
+    """N rows in the other arrays, or -1."""
+    vectors: np.ndarray
+    """M x D in float16, which holds the stored values exactly."""
+    scale: np.ndarray
+    shift: np.ndarray
+    bits: np.ndarray
+
+    @staticmethod
+    def read(store: Store, encoder: str, keys: pl.DataFrame) -> "Vectors":
+        """`keys` has image_id, box_id, and `embedded`. A row that the store has lost gets a scale of 0."""
+        wanted, vectors = keys.filter("embedded"), np.zeros((0, 0), np.float16)
+        (scale, shift), bits = np.zeros((2, len(wanted)), np.float32), np.zeros((len(wanted), SCANNED_BITS // 8), "u1")
+        for rows in stored_rows(store, encoder, wanted, ["vector", "scale", "shift", "bits"]):
+            at, found = rows["row"].to_numpy(), matrix_of(rows["vector"])
+            vectors = vectors if len(vectors) else np.zeros((len(wanted), found.shape[1]), np.float16)
+            vectors[at], scale[at], shift[at] = found, rows["scale"], rows["shift"]
+            bits[at] = np.frombuffer(b"".join(rows["bits"]), np.uint8).reshape(len(at), -1)[:, : bits.shape[1]]
+        embedded = keys["embedded"].to_numpy()
+        places = np.where(embedded & bool(len(vectors)), embedded.cumsum() - 1, -1).astype(np.int32)
+        return Vectors(places, vectors, scale, shift, bits)
+
+    def distances(self, examples: np.ndarray) -> np.ndarray:
+        """N Hamming distances to the nearest of K x D examples. A box that was not embedded is infinitely far."""
+        apart = hypervectors.distance(self.bits, hypervectors.encode(examples, SCANNED_BITS))
+        return self._of_all(apart.min(1), np.inf)
+
+    def logits(self, texts: np.ndarray) -> np.ndarray:
+        """N logits for the likeliest of T x D texts. Hypervectors would blur these, since texts lie far from boxes."""
+        if not len(self.vectors):
+            return self._of_all(self.scale, -np.inf)
+        cosines = simsimd.cdist(self.vectors, texts.astype(np.float16), "dot", out_dtype="float32")
+        return self._of_all(self.scale * (np.asarray(cosines).max(1) + self.shift), -np.inf)
+
+    def _of_all(self, values: np.ndarray, absent: float) -> np.ndarray:
+        return np.append(values, np.float32(absent)).take(self.places)
+
+
+def gathered(parts: Sequence[tuple[Vectors, np.ndarray]]) -> Embeddings:
+    """Some rows of each part in turn, with zeros for a box that was not embedded."""
+    count, width = sum(len(rows) for _, rows in parts), max(part.vectors.shape[1] for part, _ in parts)
+    taken, start = Embeddings(np.zeros((count, width), np.float32), *np.zeros((2, count), np.float32)), 0
+    for part, rows in parts:
+        if len(found := np.flatnonzero(part.places[rows] >= 0)):
+            for name, array in vars(taken).items():
+                array[start + found] = getattr(part, name)[part.places[rows[found]]]
+        start += len(rows)
+    return taken
+
+
+def stored_rows(store: Store, encoder: str, keys: pl.DataFrame, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+    """The embeddings of some boxes, a file at a time, each with its `row` in `keys`. Of two, the later one counts."""
+    keys = keys.select(KEY).with_row_index("row")
+    wanted = (pl.col("encoder") == encoder) & pl.col("image_id").is_in(keys["image_id"].unique().implode())
+    homes = store.scan(EMBEDDINGS, file_column="file").filter(wanted).group_by("redone", "file")
+    homes = homes.agg(pl.col("image_id").unique()).sort("redone", "file").collect(engine="streaming")
+    for redone, file, images in homes.iter_rows():
+        rows = store.scan(EMBEDDINGS, [file]).filter(wanted, redone=redone).select(*KEY, *columns).collect()
+        if len(rows := rows.join(keys.filter(pl.col("image_id").is_in(images)), KEY)):
+            yield rows
+
+
+def matrix_of(vectors: pl.Series) -> np.ndarray:
+    return vectors.explode().to_numpy().reshape(len(vectors), -1)
+
+
+def encoder_of(settings: FeatureSettings, name: str) -> EncoderSetting:
+    """One of a dataset's encoders, by the short name that `build` takes, or by its id."""
+    short = {"clip" if encoder.id == DEFAULT_CLIP else encoder.name: encoder for encoder in settings.encoders}
+    if not (found := short.get(name) or next((each for each in settings.encoders if each.id == name), None)):
+        raise unknown("encoder of this dataset", name, short)
+    return found
