@@ -53,8 +53,10 @@ def _decode(samples: np.ndarray, model: str) -> str:
     before = [notes["before"], *tokenizer.encode(CONTEXT, add_special_tokens=False).ids, *notes["start"]]
     said = []
     for _ in range(TOKENS_A_SECOND * (len(samples) // RATE + 2)):
+        # With the context alone, its words take the place of others: "drink tea" is heard as "wrench".
+        both = log_chances(before + said) + log_chances(notes["start"] + said)
         # Only timestamps and other marks come after the end token in the vocabulary.
-        if (token := int(log_chances(before + said)[: notes["end"] + 1].argmax())) == notes["end"]:
+        if (token := int(both[: notes["end"] + 1].argmax())) == notes["end"]:
             return tokenizer.decode(said)
         said.append(token)
     # Nobody speaks so fast: the model is repeating itself.
