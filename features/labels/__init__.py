@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from ...domain.errors import AffordexError
 from .formats import recognise
+from .other_formats import refuse_other_formats
 from .places import accessing
 from .sources import matches
 from .tables import Labels
@@ -18,4 +20,8 @@ def read_labels(source: str | Path, photos: Path | None = None) -> Labels:
     """
     with accessing(Path(source)):
         format_, files = recognise(matches(source))
-        return format_.read(files, photos)
+        try:
+            return format_.read(files, photos)
+        except AffordexError:
+            refuse_other_formats(files)
+            raise

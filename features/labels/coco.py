@@ -15,6 +15,7 @@ from .places import accessing, error_at, refuse, task_at
 from .tables import Labels
 
 _SIGNS = re.compile(rb'"(images|annotations)"\s*:\s*\[|^version https://git-lfs')
+_OTHER_KINDS = re.compile(r"^(captions|image_info|labels|panoptic|person_keypoints|stuff)_")
 
 
 def recognises(path: Path) -> bool:
@@ -27,6 +28,9 @@ def recognises(path: Path) -> bool:
 
 
 def read(paths: Sequence[Path], photos: Path | None) -> Labels:
+    # COCO and Datumaro keep a subset's boxes in `instances_SUBSET.json`, and other kinds of label beside it.
+    instances = {path: path.with_name(_OTHER_KINDS.sub("instances_", path.name)) for path in paths}
+    paths = [path for path, own in instances.items() if own == path or own not in instances]
     return merge_files({path: from_file(read_coco_file(path), photos) for path in paths})
 
 
@@ -48,6 +52,19 @@ def from_file(file: CocoFile, photos: Path | None) -> Labels:
     # Of namesakes, the id that boxes use stands for the task.
     categories = categories.filter(pl.col("used") | ~pl.col("used").any().over("task"))
     judged, boxes = file.photos, in_pixels(boxes, file.photos, file.path, photos)
+    _refuse_corners(boxes.join(judged.select("file_name", "width", "height"), "file_name"), file.path)
     if LISTS[0] in judged.columns:
         judged, boxes = federated(judged, boxes, classes, file.path)
     return assemble(judged, boxes, categories, classes)
+
+
+def _refuse_corners(boxes: pl.DataFrame, path: Path) -> None:
+    """Scripts often write two corners. Then every box fits its photo as such, and many leave it by far as COCO's."""
+    x, y, w, h, width, height = map(pl.col, ("x", "y", "w", "h", "width", "height"))
+    fits = ((x < w) & (y < h) & (w <= width + 1) & (h <= height + 1)).fill_null(False)
+    leaves = (x + w > 1.1 * width) | (y + h > 1.1 * height)
+    if boxes.select(fits.all() & (leaves.sum() >= pl.max_horizontal(3, pl.len() / 10))).item():
+        cause = (
+            "each bbox seems to be two corners, and COCO's is x, y, width, height. Convert them, or add bbox_mode 0."
+        )
+        raise error_at(path, "annotations", cause)

@@ -1,4 +1,4 @@
-"""Create ML's JSON, as LabelImg and Roboflow write it: a list of photos, with boxes by their centres."""
+"""Create ML's JSON, as Apple, LabelImg and Roboflow write it: a list of photos, with boxes by their centres."""
 
 import re
 from collections.abc import Sequence
@@ -10,10 +10,10 @@ from .drawings import Drawing, Shape, from_drawings
 from .file_names import plain_name
 from .geometry import centred
 from .json_files import read_json
-from .places import opening
+from .places import error_at, opening
 from .tables import Labels
 
-_SIGNS = (rb'"image"\s*:\s*"', rb'"coordinates"\s*:\s*\{|"annotations"\s*:\s*\[\s*\]')
+_SIGNS = (rb'"image(filename)?"\s*:\s*"', rb'"coordinates"\s*:\s*\{|"annotations?"\s*:\s*\[\s*\]')
 
 
 class _Coordinates(msgspec.Struct):
@@ -29,8 +29,10 @@ class _Annotation(msgspec.Struct):
 
 
 class _Image(msgspec.Struct):
-    image: str
-    annotations: list[_Annotation]
+    image: str | None = None
+    imagefilename: str | None = None
+    annotations: list[_Annotation] | None = None
+    annotation: list[_Annotation] | None = None
 
 
 def recognises(path: Path) -> bool:
@@ -42,9 +44,12 @@ def read(paths: Sequence[Path], photos: Path | None) -> Labels:
     drawings = []
     for path in paths:
         for index, image in enumerate(read_json(path, list[_Image], "Create ML labels are a list of images.")):
-            shapes = [
-                Shape(each.label, centred(*msgspec.structs.astuple(each.coordinates)), f"[{index}]")
-                for each in image.annotations
-            ]
-            drawings.append(Drawing(path, plain_name(image.image), shapes))
+            name, place = image.image or image.imagefilename, f"[{index}]"
+            drawn = image.annotation if image.annotations is None else image.annotations
+            if not name or drawn is None:
+                raise error_at(
+                    path, place, "an entry has an image and annotations, or an imagefilename and annotation."
+                )
+            shapes = [Shape(each.label, centred(*msgspec.structs.astuple(each.coordinates)), place) for each in drawn]
+            drawings.append(Drawing(path, plain_name(name), shapes))
     return from_drawings(drawings, photos)

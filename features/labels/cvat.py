@@ -11,7 +11,7 @@ from .geometry import bounds, ellipse, rotated
 from .json_files import Box
 from .places import error_at
 from .tables import Labels
-from .xml_files import Element, has_tag, number_at, read_xml, text_of
+from .xml_files import Element, has_tag, number_at, read_xml, set_flags, text_of
 
 _AREAS = ("", "any", "rectangle", "bbox", "polygon", "ellipse", "mask")
 """The types of label that can have a box."""
@@ -50,12 +50,14 @@ def _drawing(image: Element, path: Path) -> Drawing:
     if not (name := image.get("name")):
         raise error_at(path, place, "the name is missing.")
     shapes = []
+    boxed = {(box.get("label"), box.get("group_id")) for box in image.iterfind("box")}
     for number, element in enumerate(image, 1):
-        if element.tag != "tag":
+        # Grouped polygons are the pieces of one object. A box is a whole object, and speaks for those of its group.
+        label, group = element.get("label", ""), None if element.tag == "box" else element.get("group_id")
+        if element.tag != "tag" and not (group and (label, group) in boxed):
             at = f"{place}, shape {number}"
-            # Grouped polygons are the pieces of one object. A box is a whole object, grouped or not.
-            group = None if element.tag == "box" else element.get("group_id")
-            shapes.append(Shape(element.get("label", ""), _box(element, path, at), at, element.tag, group))
+            flags = set_flags((each.get("name", ""), each.text) for each in element.iterfind("attribute"))
+            shapes.append(Shape(label, _box(element, path, at), at, element.tag, group, *flags))
     width, height = (number_at(image.get(side, "0"), path, f"{place}, {side}") for side in ("width", "height"))
     return Drawing(path, plain_name(name), shapes, width, height)
 

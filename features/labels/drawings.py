@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from ...domain.errors import AffordexError
 from .assembly import MAX_SIDE, assemble, named_categories
 from .file_names import folded
 from .fractions import in_pixels
@@ -67,6 +68,8 @@ def from_drawings(drawings: Sequence[Drawing], photos: Path | None, declared: It
     boxes = pl.DataFrame(rows, {**{name: BOXES[name] for name in columns}, "difficult": pl.Boolean}, orient="row")
     judged = pl.DataFrame(entries, {name: kind for name, kind in PHOTOS.items() if name != "tasks"}, orient="row")
     categories = named_categories([*declared, *sorted(tasks, key=tasks.__getitem__)])
+    if drawings and categories.is_empty():
+        raise AffordexError(f"{drawings[0].path} has no box, and names no class. Labels of whole photos are not read.")
     boxes = in_pixels(boxes, judged, drawings[0].path, photos) if drawings else boxes
     return assemble(judged, boxes, categories.filter(~pl.col("task").is_in(list(boxless))), {})
 

@@ -2,17 +2,21 @@
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Generic, TypeVar
 from urllib.parse import parse_qs, unquote
 
-_URL = re.compile(r"[a-z][a-z0-9+.-]+:/|/data/(upload|local-files)/", re.IGNORECASE)
-_UPLOAD_PREFIX = re.compile(r"(^|/)[0-9a-f]{8}(-|__)(?=[^/]+$)")
+Photo = TypeVar("Photo")
+_URL = re.compile(r"[a-z][a-z0-9+.-]+:/|/data/(upload|local-files)/|/storage-data/", re.IGNORECASE)
+_UPLOAD_PREFIX = re.compile(r"(^|/)(?:[0-9a-f]{8}__)?(?:(?!(?:19|20)\d\d[01]\d[0-3]\d)[0-9a-f]{8}-)?(?=[^/]+$)")
 
 
 def plain_name(written: str) -> str:
-    """A path with forward slashes. Of a URL, that is its path, or the file that Label Studio's `?d=` names."""
+    """A path with forward slashes. Of a URL, that is its path, or the file that Label Studio's query names."""
     if _URL.match(written):
         address, _, query = written.partition("?")
-        local = parse_qs(query).get("d") if "/data/local-files" in address else None
+        local = parse_qs(query).get("d" if "/data/local-files" in address else "filepath")
         written = local[0] if local else unquote(address)
     return re.sub(r"^(\.\.?/)+", "", re.sub(r"[\\/]+", "/", written))
 
@@ -23,5 +27,25 @@ def folded(name: str) -> str:
 
 
 def before_upload(name: str) -> str:
-    """Without the eight random digits that Label Studio puts before the name of an upload."""
+    """Without the eight random digits that Label Studio puts before the name of an upload. A date is none."""
     return _UPLOAD_PREFIX.sub(r"\1", name)
+
+
+def as_uploaded(name: str) -> str:
+    """What Label Studio makes of a file's name: underscores for spaces, and no brackets or other signs."""
+    return re.sub(r"[^-\w.]", "", name.strip().replace(" ", "_"))
+
+
+class Namesakes(Generic[Photo]):
+    """Photos by their `folded` names, for a name that may have been through Label Studio."""
+
+    def __init__(self, photos: Iterable[tuple[str, Photo]]) -> None:
+        self._own, self._uploaded = defaultdict(list), defaultdict(list)
+        for name, photo in photos:
+            self._own[name].append(photo)
+            self._uploaded[as_uploaded(name)].append(photo)
+
+    def of(self, name: str) -> list[Photo]:
+        bare = before_upload(name)
+        uploaded = self._uploaded.get(bare) if bare != name else None
+        return self._own.get(name) or uploaded or self._own.get(bare, [])

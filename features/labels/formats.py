@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...domain.errors import AffordexError
-from . import azure_ml, coco, coco_tasks, create_ml, cvat, label_studio, labelme, plain_csv, voc, yolo
+from . import azure_ml, coco, coco_tasks, create_ml, cvat, label_studio, labelme, plain_csv, via, voc, yolo
+from .other_formats import refuse_other_formats
 from .sources import files_under
 from .tables import Labels
 from .yolo_settings import NEEDS_NAMES
@@ -28,6 +29,7 @@ FORMATS = (
     Format("LabelMe", (".json",), labelme.recognises, labelme.read),
     Format("Label Studio", (".json",), label_studio.recognises, label_studio.read),
     Format("Create ML", (".json",), create_ml.recognises, create_ml.read),
+    Format("VIA", (".json",), via.recognises, via.read),
     Format("COCO", (".json",), coco.recognises, coco.read),
     Format("Azure ML", (".jsonl",), azure_ml.recognises, azure_ml.read),
     Format(
@@ -48,6 +50,7 @@ def recognise(paths: Sequence[Path]) -> tuple[Format, list[Path]]:
     files = dict.fromkeys(file for path in paths for file in (files_under(path) if path.is_dir() else [path]))
     found = {file: format_ for file in files if (format_ := _format_of(file))}
     if not found:
+        refuse_other_formats(files)
         # A file that the user named gets the reader's own account of what is wrong with it.
         if paths[0].is_file() and (candidates := _candidates(paths[0])):
             return candidates[-1], [paths[0]]

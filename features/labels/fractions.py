@@ -13,6 +13,15 @@ LARGEST_FRACTION = 1.5
 """A box may reach past the edge."""
 
 
+class NeedsPhotos(AffordexError):
+    """The labels do not say how large their photos are, and these were not found."""
+
+
+def size_of(name: str, source: Path, photos: Path | None) -> tuple[int, int] | None:
+    photo = find_photo(name, source, photos)
+    return upright_size(photo) if photo else None
+
+
 def are_fractions(boxes: pl.DataFrame) -> bool:
     """Read as pixels, every box would lie within the photo's first pixel or so."""
     x, y, w, h = map(pl.col, COORDINATES)
@@ -23,7 +32,7 @@ def are_fractions(boxes: pl.DataFrame) -> bool:
 def scaled(boxes: pl.DataFrame, source: Path) -> pl.DataFrame:
     """Fractions times the `width` and `height` in their rows."""
     for name in boxes.filter(pl.col("width").is_null() | pl.col("height").is_null())["file_name"].head(1):
-        raise AffordexError(
+        raise NeedsPhotos(
             f"{source}: the boxes are fractions of their photos, and the size of {name!r} is not known. "
             "Give PHOTOS, or the photo's width and height."
         )
@@ -37,8 +46,8 @@ def in_pixels(boxes: pl.DataFrame, judged: pl.DataFrame, source: Path, photos: P
     sizes = []
     drawn_on = judged.join(boxes, "file_name", "semi")
     for name, width, height in drawn_on.select("file_name", "width", "height").iter_rows():
-        if not (width and height) and (photo := find_photo(name, source, photos)):
-            width, height = upright_size(photo) or (None, None)
+        if not (width and height):
+            width, height = size_of(name, source, photos) or (None, None)
         sizes.append((name, width, height))
     known = pl.DataFrame(sizes, {"file_name": pl.String, "width": pl.Float64, "height": pl.Float64}, orient="row")
     sized = boxes.drop("width", "height", "area", strict=False).join(known, "file_name", maintain_order="left")

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
 from ..images.folders import SUFFIXES
 from .drawings import Drawing, Shape, from_drawings
 from .file_names import plain_name
+from .fractions import NeedsPhotos, size_of
 from .geometry import bounds, ellipse, rotated
 from .json_files import Box, read_json
 from .places import error_at, opening
@@ -17,6 +18,7 @@ from .tables import Labels
 
 Fields = dict[str, Any]
 _SIGNS = re.compile(rb'"(original_width|annotation_id|was_cancelled|completed_by)"\s*:|"data"\s*:\s*\{')
+_MASKS = {"rle", "imageDataURL", "vertices"}
 
 
 class _Result(msgspec.Struct):
@@ -29,12 +31,13 @@ class _Result(msgspec.Struct):
 class _Annotation(msgspec.Struct):
     result: list[_Result] = []
     was_cancelled: bool = False
+    skipped: bool = False
     ground_truth: bool = False
 
 
 class _Region(msgspec.Struct, rename={"radius_x": "radiusX", "radius_y": "radiusY"}):
-    original_width: float
-    original_height: float
+    original_width: float | None = None
+    original_height: float | None = None
     x: float | None = None
     y: float | None = None
     width: float | None = None
@@ -47,23 +50,29 @@ class _Region(msgspec.Struct, rename={"radius_x": "radiusX", "radius_y": "radius
 
 def recognises(path: Path) -> bool:
     start = opening(path)
-    return re.match(rb"(\xef\xbb\xbf|\xff\xfe)?\s*\[", start) is not None and _SIGNS.search(start) is not None
+    if re.match(rb"(\xef\xbb\xbf|\xff\xfe)?\s*\[", start):
+        return _SIGNS.search(start) is not None
+    return b'"result"' in start and re.search(rb'"(from_name|was_cancelled)"', start) is not None
 
 
 def read(paths: Sequence[Path], photos: Path | None) -> Labels:
-    drawings = [drawing for path in paths for drawing in _drawings(path)]
+    drawings = [drawing for path in paths for drawing in _drawings(path, photos)]
     if not drawings:
         raise error_at(paths[0], "top level", "no task in this Label Studio export has been annotated.")
     return from_drawings(drawings, photos)
 
 
-def _drawings(path: Path) -> Iterator[Drawing]:
-    for index, task in enumerate(read_json(path, list[Fields], "A Label Studio export is a list of tasks.", 10)):
+def _drawings(path: Path, photos: Path | None) -> Iterator[Drawing]:
+    tasks: Any = read_json(path, cast(Any, list[Fields] | Fields), "A Label Studio export is a list of tasks.", 10)
+    if isinstance(tasks, dict):
+        # A target storage has a file for each task, or one for each annotation with its task inside.
+        tasks = [tasks["task"] | {"annotations": [tasks]} if isinstance(tasks.get("task"), dict) else tasks]
+    for index, task in enumerate(tasks):
         place, full = f"[{index}]", isinstance(task.get("data"), dict)
         try:
             regions = _regions(task, path, place) if full else _flat_regions(task)
             if regions is not None:
-                yield _drawing(_photo(task["data"] if full else task, path, place), regions, path, place)
+                yield _drawing(_photo(task["data"] if full else task, path, place), regions, path, place, photos)
         except msgspec.ValidationError as error:
             raise error_at(path, place, f"{error}.") from None
 
@@ -71,7 +80,7 @@ def _drawings(path: Path) -> Iterator[Drawing]:
 def _regions(task: Fields, path: Path, place: str) -> list[Fields] | None:
     """None for a task that was skipped or is not done yet. Predictions and drafts are no labels."""
     given = msgspec.convert(task.get("annotations") or task.get("completions") or [], list[_Annotation], strict=False)
-    done = [annotation for annotation in given if not annotation.was_cancelled]
+    done = [annotation for annotation in given if not (annotation.was_cancelled or annotation.skipped)]
     done = [annotation for annotation in done if annotation.ground_truth] or done
     if len(done) > 1:
         raise error_at(path, place, f"the photo has {len(done)} annotations. Keep one, or mark one as ground truth.")
@@ -80,15 +89,18 @@ def _regions(task: Fields, path: Path, place: str) -> list[Fields] | None:
     # A region's shape, its label and its attributes may each be a result of their own, under one id.
     regions: dict[object, Fields] = {}
     for index, result in enumerate(done[0].result):
-        if result.original_width:
-            size = {"original_width": result.original_width, "original_height": result.original_height}
-            regions.setdefault(result.id or (index,), {}).update(result.value | size)
-    return list(regions.values())
+        size = {"original_width": result.original_width, "original_height": result.original_height}
+        regions.setdefault(result.id or (index,), {}).update(result.value | (size if result.original_width else {}))
+    return list(filter(_is_region, regions.values()))
+
+
+def _is_region(value: object) -> bool:
+    return isinstance(value, dict) and not value.keys().isdisjoint({"x", "points", *_MASKS})
 
 
 def _flat_regions(task: Fields) -> list[Fields] | None:
     values = (value for field in task.values() if isinstance(field, list) for value in field)
-    regions = [value for value in values if isinstance(value, dict) and "original_width" in value]
+    regions = list(filter(_is_region, values))
     # JSON-MIN has no ids to join a region's results by, so those without a label repeat one that has it.
     return [region for region in regions if _names(region)] or regions if regions or task.get("annotation_id") else None
 
@@ -106,21 +118,26 @@ def _names(region: Fields) -> list[str]:
     return [str(name) for names in lists for name in names]
 
 
-def _drawing(name: str, regions: list[Fields], path: Path, place: str) -> Drawing:
-    shapes, size = [], (None, None)
-    for number, fields in enumerate(regions, 1):
-        at, region = f"{place}, region {number}", msgspec.convert(fields, _Region, strict=False)
-        size, box = (region.original_width, region.original_height), _box(region)
-        if "rle" in fields:
-            raise error_at(path, at, "a brush mask has no box here. Export as COCO.")
+def _drawing(name: str, regions: list[Fields], path: Path, place: str, photos: Path | None) -> Drawing:
+    parsed, shapes = msgspec.convert(regions, list[_Region], strict=False), []
+    # Imported regions may have no size, and those that were saved before the photo had loaded have 1 x 1.
+    sizes = ((each.original_width or 0, each.original_height or 0) for each in parsed)
+    size = next((size for size in sizes if min(size) > 1), None) or (size_of(name, path, photos) if parsed else (0, 0))
+    if not size:
+        raise NeedsPhotos(
+            f"{path}, {place}: the regions have no original_width, and {name} was not found. Give PHOTOS."
+        )
+    for number, (fields, region) in enumerate(zip(regions, parsed, strict=True), 1):
+        at, box = f"{place}, region {number}", _box(region, size[0] / 100, size[1] / 100)
+        if _MASKS & fields.keys():
+            raise error_at(path, at, "a brush mask or a vector has no box here. Export as COCO.")
         if box and not _names(fields):
             raise error_at(path, at, "the region has no label. Give it one, or delete it.")
         shapes += [Shape(label, box, at, "a keypoint or a line") for label in _names(fields)]
     return Drawing(path, name, shapes, *size)
 
 
-def _box(region: _Region) -> Box | None:
-    across, down = region.original_width / 100, region.original_height / 100
+def _box(region: _Region, across: float, down: float) -> Box | None:
     if region.points:
         return bounds((x * across, y * down) for x, y in region.points)
     if region.x is None or region.y is None:

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from ..images.folders import SUFFIXES
-from .file_names import plain_name
+from .file_names import before_upload, plain_name
 
-_PLACES = (".", "images", "../JPEGImages", "../images")
+_PLACES = (".", "images", "data", "../JPEGImages", "../images")
 
 
 def photo_near(label_file: Path, names: Iterable[str]) -> Path | None:
@@ -22,7 +22,7 @@ def photo_near(label_file: Path, names: Iterable[str]) -> Path | None:
 def find_photo(name: str, label_file: Path, photos: Path | None) -> Path | None:
     """The photo with the longest end of the name: in `photos`, else near the label file."""
     parts = name.strip("/").split("/")
-    ends = ["/".join(parts[start:]) for start in range(len(parts))]
+    ends = [*("/".join(parts[start:]) for start in range(len(parts))), before_upload(parts[-1])]
     given = (photos / end for end in ends) if photos else ()
     return next(filter(os.path.isfile, given), None) or photo_near(label_file, ends)
 

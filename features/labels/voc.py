@@ -10,9 +10,9 @@ from .json_files import Box
 from .neighbours import photo_name
 from .places import error_at, opening, task_at
 from .tables import Labels
-from .xml_files import Element, has_tag, number_at, read_xml, text_of
+from .xml_files import Element, has_tag, number_at, read_xml, set_flags, text_of
 
-_FLAGS = {"": False, "0": False, "false": False, "unspecified": False, "1": True, "true": True}
+_FLAGS = ("", "0", "0.0", "false", "unspecified", "1", "1.0", "true")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
@@ -32,7 +32,12 @@ def _drawing(path: Path) -> Drawing:
     for number, thing in enumerate(root.iterfind("{*}object"), 1):
         place, name = f"object {number}", text_of(thing, "name")
         task_at(name, path, f"{place}, <name>")
-        shapes.append(Shape(name, _box(thing, offsets, path, place), place, difficult=_difficult(thing, path, place)))
+        attributes = {text_of(each, "name"): text_of(each, "value") for each in thing.iterfind("{*}attributes/*")}
+        degrees = number_at(attributes.get("rotation") or "0", path, f"{place}, rotation")
+        if (flag := text_of(thing, "difficult")).lower() not in _FLAGS:
+            raise error_at(path, f"{place}, <difficult>", f"{flag!r} is neither 0 nor 1.")
+        flags = set_flags([*attributes.items(), ("difficult", flag), ("iscrowd", text_of(thing, "iscrowd"))])
+        shapes.append(Shape(name, rotated(_box(thing, offsets, path, place), degrees), place, "box", None, *flags))
     width, height = (number_at(text_of(root, "size", side) or "0", path, f"<{side}>") for side in ("width", "height"))
     return Drawing(path, photo_name(text_of(root, "filename"), path), shapes, width, height)
 
@@ -40,10 +45,12 @@ def _drawing(path: Path) -> Drawing:
 def _offsets(root: Element) -> tuple[int, int]:
     """What the file's writer added to a box's near and far edges. In VOC itself, both corners are pixels from 1."""
     from_cvat = text_of(root, "source", "annotation") == text_of(root, "source", "image") == "Unknown"
-    if from_cvat or text_of(root, "owner", "name") == "Label Studio":
+    database = root.findtext("{*}source/{*}database")
+    from_makesense, from_fiftyone = database == "Unspecified", database == "" and root.find("{*}path") is not None
+    if from_cvat or from_makesense or from_fiftyone or text_of(root, "owner", "name") == "Label Studio":
         return 0, 0
     # supervision signs as Roboflow too, but with the folder VOC, and counts as VOC does.
-    from_roboflow = text_of(root, "source", "database").startswith("roboflow") and text_of(root, "folder") != "VOC"
+    from_roboflow = (database or "").startswith("roboflow") and text_of(root, "folder") != "VOC"
     return (1, 1) if from_roboflow else (1, 0)
 
 
@@ -58,13 +65,4 @@ def _box(thing: Element, offsets: tuple[int, int], path: Path, place: str) -> Bo
     x, y, w, h = bounds([corners[:2], corners[2:]])
     are_fractions = max(corners) <= 1 and not all(corner.is_integer() for corner in corners)
     near, far = (0, 0) if are_fractions else offsets
-    attributes = {text_of(each, "name"): text_of(each, "value") for each in thing.iterfind("{*}attributes/*")}
-    degrees = number_at(attributes.get("rotation") or "0", path, f"{place}, rotation")
-    return rotated((x - near, y - near, w + near - far, h + near - far), degrees)
-
-
-def _difficult(thing: Element, path: Path, place: str) -> bool:
-    text = text_of(thing, "difficult").lower()
-    if text not in _FLAGS:
-        raise error_at(path, f"{place}, <difficult>", f"{text!r} is neither 0 nor 1.")
-    return _FLAGS[text]
+    return x - near, y - near, w + near - far, h + near - far

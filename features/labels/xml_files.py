@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -28,6 +29,12 @@ def read_xml(path: Path, tag: str, format_name: str) -> Element:
 
 def text_of(parent: Element, *tags: str) -> str:
     return (parent.findtext("/".join(f"{{*}}{tag}" for tag in tags)) or "").strip()
+
+
+def set_flags(attributes: Iterable[tuple[str, str | None]]) -> tuple[bool, bool]:
+    """Whether a shape's named attributes make it a crowd, and difficult."""
+    names = {name.lower() for name, text in attributes if (text or "").strip().lower() in ("1", "1.0", "true")}
+    return bool(names & {"iscrowd", "is_crowd"}), "difficult" in names
 
 
 def number_at(text: str | None, path: Path, place: str) -> float:

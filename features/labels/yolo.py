@@ -10,6 +10,7 @@ import polars as pl
 
 from ...domain.errors import AffordexError
 from .assembly import assemble, merge
+from .fractions import NeedsPhotos
 from .geometry import bounds, centred
 from .photo_sizes import upright_size
 from .places import error_at, opening, read_text, task_at
@@ -70,7 +71,7 @@ def _labels(dataset: Dataset, path: Path, photos: Path | None) -> Labels:
         rows += [(name, tasks[index], x * width, y * height, w * width, h * height) for index, x, y, w, h in found]
     judged = pl.DataFrame(entries, {name: PHOTOS[name] for name in ("file_name", "width", "height")}, orient="row")
     if len(judged) and judged["width"].is_null().all():
-        raise AffordexError(f"{path}: YOLO boxes are fractions of their photos, and none was found. Give PHOTOS.")
+        raise NeedsPhotos(f"{path}: YOLO boxes are fractions of their photos, and none was found. Give PHOTOS.")
     for name in judged.filter(pl.col("file_name").is_duplicated())["file_name"].head(1):
         raise AffordexError(f"{path}: two photos would be named {name!r}. Give a PHOTOS folder that holds both.")
     boxes = pl.DataFrame(rows, {name: BOXES[name] for name in ("file_name", "task", "x", "y", "w", "h")}, orient="row")

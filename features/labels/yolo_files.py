@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from ...domain.errors import AffordexError
 from ..images.folders import SUFFIXES
-from .file_names import before_upload, folded
+from .file_names import Namesakes, before_upload, folded
 from .places import opening, read_text
 from .sources import files_under
 from .yolo_settings import SPLITS, is_name_list
@@ -76,16 +76,13 @@ class Pairing:
         return found
 
     @functools.cached_property
-    def _by_stem(self) -> dict[str, list[Path]]:
-        by_stem: dict[str, list[Path]] = {}
-        for photo in _photos_under(absolute(self._photos)) if self._photos else []:
-            by_stem.setdefault(folded(photo.stem), []).append(photo)
-        return by_stem
+    def _by_stem(self) -> Namesakes[Path]:
+        photos = _photos_under(absolute(self._photos)) if self._photos else []
+        return Namesakes((folded(photo.stem), photo) for photo in photos)
 
     def _elsewhere(self, expected: Path, label: Path) -> Path:
         """The namesake that shares most folder names with the expected path."""
-        stem = folded(expected.stem)
-        namesakes = self._by_stem.get(stem) or self._by_stem.get(before_upload(stem), [])
+        namesakes = self._by_stem.of(folded(expected.stem))
         shared = {photo: len(set(photo.parent.parts) & set(expected.parent.parts)) for photo in namesakes}
         most = max(shared.values(), default=0)
         best = [photo for photo in namesakes if shared[photo] == most]

@@ -68,7 +68,7 @@ def _darknet(path: Path) -> Settings:
     places = (path.parent.joinpath(*parts[start:]) for start in range(len(parts)))
     if (names := next((place for place in places if place.is_file()), None)) is None:
         raise error_at(path, "names", f"there is no file {keys.get('names', '')!r} with the class names.")
-    return Settings(_listed_names(names), {key: [value] for key, value in keys.items() if key in SPLITS})
+    return Settings(_listed_names(names), _splits(keys, path))
 
 
 def _yaml(path: Path) -> dict[str, Any]:
@@ -96,7 +96,7 @@ def _splits(keys: dict[str, Any], path: Path) -> dict[str, list[str]]:
     splits = {}
     for key, value in keys.items():
         # CVAT names a split as its user did, and lists its photos in a file of that name.
-        if key.lower() in SPLITS or value == f"{key}.txt":
+        if key.lower() in SPLITS or value in (f"{key}.txt", f"data/{key}.txt"):
             splits[key] = value if isinstance(value, list) else [value]
             if not all(isinstance(entry, str) for entry in splits[key]):
                 raise error_at(path, key, "a split is a path, or a list of paths.")

@@ -1,13 +1,12 @@
 """Finds the photos that labels or results name, though the names were written on another machine."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ...domain.errors import AffordexError
-from ...features.labels.file_names import before_upload, folded, plain_name
+from ...features.labels.file_names import Namesakes, folded, plain_name
 
 _FOREIGN = re.compile(r"^/|^[a-z][a-z0-9+.-]*:/|(^|/)upload/\d+/")
 SPLIT = re.compile(r"(train|val|valid|validation|test)[\d_-]*")
@@ -25,22 +24,22 @@ def respelled(names: Iterable[str], photos: Sequence[tuple[str, str]]) -> dict[s
     """The path for each of the names that has one, among `photos`, which are pairs of `file_name` and path.
 
     A name may be a URL or another machine's path, differ in letter case, Unicode form or percent-encoding, lack its
-    extension, or have the prefix of a Label Studio upload. Two candidates are refused.
+    extension, or be that of a Label Studio upload. Two candidates are refused.
     """
     names = list(names)
-    by_name, by_stem, levels = defaultdict(list), defaultdict(list), set()
+    known, levels = [], set()
     for file_name, path in photos if names else ():
         *folders, last = folded(path).replace("\\", "/").split("/")
         photo = _Photo(path, folders[::-1], file_name.count("/"))
-        by_name[last].append(photo)
-        by_stem[PurePosixPath(last).stem].append(photo)
+        known.append((last, photo))
         levels.update(enumerate(photo.folders[: photo.depth + 1]))
+    by_name, by_stem = Namesakes(known), Namesakes((PurePosixPath(last).stem, photo) for last, photo in known)
 
     claims: dict[str, str] = {}
     for name in names:
         written = folded(plain_name(name))
         last, *folders = reversed(written.split("/"))
-        namesakes = by_name.get(last) or by_name.get(before_upload(last)) or by_stem.get(last, [])
+        namesakes = by_name.of(last) or by_stem.of(last)
         foreign = _FOREIGN.search(written) is not None
         fits = {photo.path: _fit(folders, foreign, photo, levels) for photo in namesakes}
         best = max(fits.values(), default=0)

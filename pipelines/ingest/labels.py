@@ -16,6 +16,10 @@ from .photo_rows import PhotoRows
 
 PAIR = ["task", "photo_id"]
 CONTENT = [*COORDINATES, "class", "preferred", "iscrowd", "area", "source_id"]
+TURNED = (
+    "If they were drawn without its EXIF rotation, turn them. From Label Studio, whose COCO export ignores that "
+    "rotation, export JSON."
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ def tie_to_photos(labels: Labels, entries: PhotoRows, ids: Mapping[str, str], fo
             raise AffordexError(
                 f"The labels say that {name} is {width} x {height} pixels, but upright it is "
                 f"{entry.width} x {entry.height}, so its boxes would be misplaced. "
-                + ("They were drawn without its EXIF rotation: turn them." if turned else "Was the photo resized?")
+                + (TURNED if turned else "Was the photo resized?")
             )
         entries.change(
             entry.photo_id,

@@ -1,13 +1,15 @@
 """A build's first step: lists its photos and labels, and ties both to the dataset's entries."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...domain.errors import AffordexError
-from ...domain.places import is_under, real_place
+from ...domain.places import is_remote, is_under, real_place
 from ...features.images.folders import list_photos
 from ...features.images.inputs import InputKind
 from ...features.labels import read_labels
+from ...features.labels.fractions import NeedsPhotos
 from ...features.labels.tables import Labels
 from ...store.photos import GONE
 from ..stages import Stages
@@ -42,7 +44,7 @@ def list_inputs(
     files = list_photos(folder, kind.suffixes) if folder else []
     if retry_failed and not (folder or labels):
         files = [list_photos(Path(path))[0] for path in entries.failed_paths()]
-    imported = read_labels(labels, folder) if labels else None
+    imported = _read(labels, folder, entries) if labels else None
     named = files_named(imported.photos["file_name"].to_list(), files) if folder and imported else {}
     if folder and imported and not named and len(imported.photos):
         example = imported.photos["file_name"][0]
@@ -67,3 +69,16 @@ def list_inputs(
     paths = ((was.get(photo_id), entries.by_id[photo_id].path) for photo_id in ids.values())
     renamed = [(old, new) for old, new in paths if old and new and old != new]
     return Listing(mine, imported, signatures, tracker.vanished, renamed)
+
+
+def _read(labels: str | Path, folder: Path | None, entries: PhotoRows) -> Labels:
+    """Labels in fractions that come after the build find their photos in the folder that was built, if it is one."""
+    try:
+        return read_labels(labels, folder)
+    except NeedsPhotos:
+        built = [(entry.path, entry.file_name) for entry in entries.listed() if entry.usable and entry.path]
+        roots = {path[: -len(name)] if path.endswith(f"/{name}") else os.path.dirname(path) for path, name in built}  # noqa: PTH120
+        root = min(roots, key=len, default="")
+        if folder or not root or is_remote(root) or not all(Path(other).is_relative_to(root) for other in roots):
+            raise
+        return read_labels(labels, Path(root))

@@ -61,6 +61,13 @@ def studio(*values, image="/data/upload/4/a.png", **annotation):
     return {"data": {"image": image}, "annotations": [{"result": results} | annotation]}
 
 
+def via(shape, **attributes):
+    regions = [{"shape_attributes": shape, "region_attributes": attributes or {"tool": "hammer"}}]
+    return {"a.png88": {"filename": "a.png", "size": 88, "regions": regions, "file_attributes": {}}}
+
+
+RECT = {"name": "rect", "x": 10, "y": 20, "width": 40, "height": 30}
+CENTRED = {"label": "hammer", "coordinates": {"x": 30, "y": 35, "width": 40, "height": 30}}
 PERCENT = {"x": 100 / 12, "y": 25, "width": 100 / 3, "height": 37.5}
 STUDIO = PERCENT | {"rectanglelabels": ["Hammer"]}
 UNKNOWN = "<source><database>Unknown</database><annotation>Unknown</annotation><image>Unknown</image></source>"
@@ -76,6 +83,8 @@ EXPORTS = {
     "voc, cvat.xml": voc([15.0, 15.0, 45.0, 55.0], UNKNOWN, TURNED),
     "voc, label studio.xml": voc([10, 20, 50, 50], "<owner><name>Label Studio</name></owner>"),
     "voc, roboflow.xml": voc([11, 21, 51, 51], "<folder/><source><database>roboflow.com</database></source>"),
+    "voc, makesense.xml": voc([10, 20, 50, 50], "<source><database>Unspecified</database></source>"),
+    "voc, fiftyone.xml": voc([10, 20, 50, 50], "<path></path><source><database></database></source>"),
     "voc, fractions.xml": voc([1 / 12, 0.25, 5 / 12, 0.625]),
     "cvat, box.xml": cvat('<box label="hammer" xtl="10" ytl="20" xbr="50" ybr="50"/><tag label="blurred"/>'),
     "cvat, turned.xml": cvat('<box label="hammer" xtl="15" ytl="15" xbr="45" ybr="55" rotation="90.00"/>'),
@@ -85,6 +94,10 @@ EXPORTS = {
         '<polygon label="hammer" points="10,20;20,20;20,30" group_id="1"/><points label="tip" points="1,2"/>'
         '<polygon label="hammer" points="40,40;50,40;50,50" group_id="1"/>',
         ["hammer", "tip"],
+    ),
+    "cvat, box and outline.xml": cvat(
+        '<polygon label="hammer" points="12,22;20,22;20,30" group_id="1"/>'
+        '<box label="hammer" xtl="10" ytl="20" xbr="50" ybr="50" group_id="1"/>'
     ),
     "labelme, drawn upwards.json": labelme({"shape_type": "rectangle", "points": [[50, 50], [10, 20]]}),
     "labelme, mask.json": labelme({"shape_type": "mask", "points": [[10, 20], [49, 49]]}),
@@ -99,12 +112,33 @@ EXPORTS = {
     "studio, polygon.json": [studio({"points": [[100 / 12, 25], [500 / 12, 62.5]], "polygonlabels": ["hammer"]})],
     "studio, ellipse.json": [studio({"x": 25, "y": 43.75, "radiusX": 50 / 3, "radiusY": 18.75, "labels": ["hammer"]})],
     "studio, min.json": [{"image": "/data/local-files/?d=shed%5Ca.png", "label": [STUDIO | SIZE]}, {"image": "b.png"}],
-    "create ml.json": [
-        {
-            "image": "a.png",
-            "annotations": [{"label": "hammer", "coordinates": {"x": 30, "y": 35, "width": 40, "height": 30}}],
+    "studio, no size.json": [studio(result=[{"value": STUDIO}])],
+    "studio, not loaded.json": [studio(result=[{"value": STUDIO, "original_width": 1, "original_height": 1}])],
+    "studio, skipped.json": [studio(STUDIO), studio(image="b.png", skipped=True)],
+    "studio, target storage.json": {
+        "result": [{"value": STUDIO, "from_name": "label", **SIZE}],
+        "task": {"data": {"image": "/storage-data/uploaded/?filepath=upload/4/a.png"}},
+    },
+    "create ml.json": [{"image": "a.png", "annotations": [CENTRED]}],
+    "create ml, apple.json": [{"imagefilename": "a.png", "annotation": [CENTRED]}],
+    "via, box.json": via(RECT, label="hammer", quality="good"),
+    "via, project.json": {"_via_settings": {}, "_via_img_metadata": via(RECT, tool={"hammer": True, "saw": False})},
+    "via, ellipse.json": via({"name": "ellipse", "cx": 30, "cy": 35, "rx": 15, "ry": 20, "theta": np.pi / 2}),
+    "via, makesense.json": {
+        "a.png": {
+            "filename": "a.png",
+            "regions": {
+                "0": {
+                    "shape_attributes": {
+                        "name": "polygon",
+                        "all_points_x": [10, 50, 10.5],
+                        "all_points_y": [20, 20, 50],
+                    },
+                    "region_attributes": {"label": "hammer"},
+                }
+            },
         }
-    ],
+    },
     "azure.jsonl": {
         "image_url": "azureml://subscriptions/s/paths/b/a.png",
         "image_details": {"width": "120px", "height": "80px"},
@@ -167,6 +201,17 @@ REFUSED = {
     "new shape.json": (labelme({"shape_type": "spiral", "points": [[1, 2]]}), "spiral"),
     "two people.json": ([studio() | {"annotations": TWICE}], "2 annotations"),
     "brush.json": ([studio({"rle": [0], "brushlabels": ["hammer"]})], "brush"),
+    "bitmask.json": ([studio({"imageDataURL": "", "bitmasklabels": ["hammer"]})], "brush"),
+    "choices.json": ([studio({"choices": ["blurred"]})], "no box"),
+    "via.json": (via(RECT, tool="hammer", state="rusty"), "'state' or 'tool' may be the class"),
+    "via, nameless.json": (via(RECT, tool=""), "region 1.*no label"),
+    "corners.json": (coco() | {"annotations": coco(bbox=[60, 40, 110, 70])["annotations"] * 3}, "two corners"),
+    "datumaro.json": ({"categories": {"label": {}}, "items": [{"annotations": []}]}, "Datumaro's own"),
+    "fiftyone.json": ({"classes": None, "labels": {"a": [{"bounding_box": [0, 0, 1, 1]}]}}, "FiftyOne's own"),
+    "results.json": ([{"image_id": 1, "bbox": [1, 2, 3, 4], "score": 1}], "a list of results"),
+    "open images.csv": ("ImageID,Source,LabelName,Confidence,XMin,XMax,YMin,YMax\n", "Open Images"),
+    "keras.txt": ("a.png 10,20,50,50,0 1,2,3,4,1\n", "Keras"),
+    "export.zip": (b"PK\3\4", "Unpack"),
     "nameless.json": ([studio(PERCENT)], "no label"),
     "not begun.json": ([{"data": {"image": "a.png"}, "annotations": []}], "no task"),
     "fractions.json": (coco({"width": None}, bbox=[0.1, 0.1, 0.5, 0.5]), "fractions.*size"),
@@ -205,6 +250,44 @@ def test_cvats_subsets_may_use_one_name(write, photo, tmp_path, format):
         content = coco() if format == "coco" else cvat("", image=f'name="a.png" subset="{subset}"')
         write(f"annotations/instances_{subset}.{'json' if format == 'coco' else 'xml'}", content)
     assert pairs(read_labels(tmp_path)) == {("Train/a.png", "hammer"), ("Test/a.png", "hammer")}
+
+
+@pytest.mark.parametrize(
+    ("content", "difficult"),
+    [
+        (
+            cvat(
+                '<box label="hammer" xtl="1" ytl="1" xbr="9" ybr="9"><attribute name="is_crowd">true</attribute></box>'
+            ),
+            0,
+        ),
+        (
+            cvat('<box label="hammer" xtl="1" ytl="1" xbr="9" ybr="9"><attribute name="difficult">1</attribute></box>'),
+            1,
+        ),
+        (voc([1, 1, 9, 9], more="<iscrowd>1.0</iscrowd>"), 0),
+    ],
+)
+def test_an_attribute_makes_a_crowd_or_a_difficult_object(write, content, difficult):
+    found = read_labels(write("a.xml", content)).boxes
+    assert (found["iscrowd"].item(), "difficult" in found.columns) == (True, difficult)
+
+
+def test_cocos_other_kinds_of_label_are_left_beside_its_instances(write, tmp_path):
+    write("annotations/instances_val.json", coco())
+    write("annotations/person_keypoints_val.json", coco())
+    write("annotations/captions_val.json", coco() | {"annotations": [{"image_id": 1, "caption": "A hammer."}]})
+    assert boxes(read_labels(tmp_path)) == HAMMER
+
+
+def test_a_darknet_subset_with_a_name_of_its_own_is_not_dropped(write, photo):
+    for subset in ("train", "Shed"):
+        photo(f"obj_{subset}_data/a.png")
+        write(f"obj_{subset}_data/a.txt", ROW)
+        write(f"{subset}.txt", f"data/obj_{subset}_data/a.png")
+    write("obj.names", "hammer")
+    settings = write("obj.data", "train = data/train.txt\nShed = data/Shed.txt\nnames = data/obj.names")
+    assert boxes(read_labels(settings)) == HAMMER * 2
 
 
 def test_roboflows_parent_category_is_no_task(write):

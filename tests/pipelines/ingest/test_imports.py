@@ -223,6 +223,7 @@ NAMES = {
     "c d.png": "https://host.invalid/bucket/c%20d.png?signature=a/b",
     "é.png": unicodedata.normalize("NFD", "é.png"),
     "f.png": "C:\\Users\\me\\Shed\\F.PNG",
+    "g (1).png": "images/5e6f7a8b__9f8e7d6c-g_1.png",
     "frame_000001.png": "frame_000001",
 }
 
@@ -240,9 +241,17 @@ def test_names_from_other_machines_find_their_photos(write, store, rows, tmp_pat
     assert [Path(path).name for (path,) in found] == list(NAMES)
 
 
+def test_yolo_labels_without_photos_find_them_after_the_build(write, store, rows, tmp_path):
+    build(draw(tmp_path / "photos/shed/a b.png", 1).parents[1], store=store, **MODELS)
+    write("export/labels/0a1b2c3d-a_b.txt", "0 0.5 0.5 0.25 0.5")
+    build(labels=write("export/classes.txt", "saw"), store=store)
+    found = rows(store, "select file_name, x, y, w, h from photos left join labels using (photo_id)")
+    assert found == [("shed/a b.png", 36, 8, 24, 16)]
+
+
 def test_a_name_takes_no_photo_of_another_folder_and_two_candidates_are_refused():
     photos = [(name, f"/set/{name}") for name in ("train/a.png", "monday/b.png", "friday/b.png", "friday/c.png")]
-    assert respelled(["/x/val/a.png", "sunday/c.png", "/x/monday/c.png"], photos) == {}
+    assert respelled(["/x/val/a.png", "sunday/c.png", "/x/monday/c.png", "friday/20240131-c.png"], photos) == {}
     assert respelled(["D:/monday/B.png"], photos) == {"D:/monday/B.png": "/set/monday/b.png"}
     with pytest.raises(AffordexError, match=r"may be /set/monday/b\.png or /set/friday/b\.png"):
         respelled(["/upload/4/b.png"], photos)
