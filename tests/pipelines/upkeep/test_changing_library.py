@@ -5,6 +5,7 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
+from affordex.app.commands.build import show_summary
 from affordex.domain.errors import AffordexError
 from affordex.features.images import folders
 from affordex.pipelines.build import build
@@ -14,12 +15,15 @@ from affordex.pipelines.ingest.carry_over import with_other_files
 from affordex.pipelines.page.gallery import Gallery
 from affordex.pipelines.page.overview import overview
 from affordex.pipelines.score import score
+from affordex.pipelines.scorers import load_scorer
 from affordex.pipelines.stages import Stages
 from affordex.pipelines.status import status
 from affordex.pipelines.tasks import set_task
+from affordex.pipelines.train import train
 from affordex.pipelines.upkeep.forget import forget
 from affordex.pipelines.upkeep.verify import verify
 from affordex.queries import connect
+from affordex.store.catalogue import Dataset, listed
 from affordex.store.marks import Mark, keep_mark
 from affordex.store.tables import Store
 from kills_world import MODELS, blocks, draw, draw_folder, write_labels
@@ -103,6 +107,16 @@ def test_labels_marks_and_enrolments_follow_renumbered_files(library):
     assert library.red_ap() == (1, 4, 0)
     assert library.rows("select marks.file_name, enrolments.file_name from marks, enrolments") == [("1.png", "2.png")]
     assert not forget("photo", str(library.photos / "3.png"), store=library.store).models
+
+
+def test_a_build_says_what_it_followed_to_another_name(library, capsys):
+    library.renumber()
+    show_summary(library.build())
+    said = " ".join(capsys.readouterr().err.split())
+    assert (
+        f"Followed 4 photos to another name or folder, such as {library.photos}/1.png to {library.photos}/0.png" in said
+    )
+    assert not library.build().renamed
 
 
 def as_from_an_archive(paths):
@@ -200,6 +214,19 @@ def test_a_model_has_seen_a_picture_in_every_file_of_it_and_no_other_picture_at_
         library.build(dataset="unlabelled")
     found = with_other_files(Store.open(library.store), seen)
     assert {name for name, image in images().items() if image in found} == {"1.png", "2.png", "4.png"}
+
+
+def test_a_photo_that_is_saved_again_stays_seen_in_training_and_with_its_fold(library):
+    for name, folds in (("whole", {}), ("split", {"folds": 2})):
+        train("context", name=name, store=library.store, preset="quick", **folds)
+    image = "select image_id from photos where file_name = '2.png'"
+    [(old,)] = library.rows(image)
+    save_again(library.photos / "2.png")
+    library.build()
+    assert set(score(store=library.store, model="whole").task_ap["photos_seen_in_training"]) == {4}
+    store, [(new,)] = Store.open(library.store), library.rows(image)
+    split = load_scorer(store, "split", listed(store, Dataset)["default"].features, by_folds=True)
+    assert split.scorer._folds[new] == split.scorer._folds[old] and new not in split.trained_on
 
 
 def test_a_store_without_signatures_gets_them_at_its_next_build(library):
