@@ -32,4 +32,4 @@ bench: install
 	for name in build search labels evaluate score scale gpu; do $(BIN)/python benchmarks/$${name}_speed.py || exit; done
 
 server: install
-	$(BIN)/python -m affordex.pipelines.flows.server --port $(PORT)
+	$(BIN)/affordex flows --port $(PORT)

@@ -1,4 +1,4 @@
-# `make server` deploys these. With no `pull` step, Prefect records the folder that they were deployed from and starts
+# `affordex flows` deploys these. With no `pull` step, Prefect records the folder that they were deployed from and starts
 # every run there, so a relative path means the same on any worker.
 name: affordex
 

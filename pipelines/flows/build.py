@@ -28,6 +28,7 @@ def build_in_tasks(
     retry_failed: Flag = False,
     llm: Text | None = None,
     reapply_labels: Flag = False,
+    gps: Flag | None = None,
 ) -> BuildSummary:
     """Turns photos and labels into features, as `affordex build` does."""
     with flow_stages() as stages:
@@ -44,6 +45,7 @@ def build_in_tasks(
             min_confidence=min_confidence,
             exact=exact,
             depth=depth,
+            gps=gps,
             retry_failed=retry_failed,
             reapply_labels=reapply_labels,
             llm=llm,

@@ -24,8 +24,8 @@ from ...domain.errors import AffordexError
 UNDER_WAY = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
 
 
-def prepare(server: subprocess.Popen[bytes], api: str, pool: str, prefect: Sequence[str]) -> None:
-    """Waits until the server answers. `prefect` is the command line."""
+def prepare(server: subprocess.Popen[bytes], api: str, pool: str, deploy: Sequence[str]) -> None:
+    """Waits until the server answers. `deploy` is the command that deploys."""
     with SyncPrefectClient(api) as client:
         while client.api_healthcheck() is not None:
             if server.poll() is not None:
@@ -36,7 +36,7 @@ def prepare(server: subprocess.Popen[bytes], api: str, pool: str, prefect: Seque
             template = ProcessWorker.get_default_base_job_template()
             client.create_work_pool(WorkPoolCreate(name=pool, type="process", base_job_template=template))
         _end_interrupted_runs(client, pool)
-        _deploy(client, prefect)
+        _deploy(client, deploy)
 
 
 def _end_interrupted_runs(client: SyncPrefectClient, pool: str) -> None:
@@ -49,11 +49,11 @@ def _end_interrupted_runs(client: SyncPrefectClient, pool: str) -> None:
         client.set_flow_run_state(run.id, Crashed(message=message), force=True)
 
 
-def _deploy(client: SyncPrefectClient, prefect: Sequence[str]) -> None:
+def _deploy(client: SyncPrefectClient, deploy: Sequence[str]) -> None:
     turned_on = {(old.id, each.slug) for old in client.read_deployments() for each in old.schedules if each.active}
-    deploy = subprocess.run([*prefect, "deploy", "--all"], capture_output=True, text=True)
-    if deploy.returncode:
-        raise AffordexError(f"prefect.yaml could not be deployed:\n{deploy.stdout}{deploy.stderr}")
+    done = subprocess.run(deploy, capture_output=True, text=True)
+    if done.returncode:
+        raise AffordexError(f"prefect.yaml could not be deployed:\n{done.stdout}{done.stderr}")
     # Deploying turns off again a schedule that the user has turned on.
     for deployment in client.read_deployments():
         for schedule in deployment.schedules:

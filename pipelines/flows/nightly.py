@@ -1,5 +1,7 @@
 """The flow `nightly`."""
 
+import inspect
+
 from ..score import ScoreSummary
 from .build import build_in_tasks
 from .jobs import job_flow
@@ -24,22 +26,14 @@ def build_then_score(
     keep_top: int = 100,
     replace: Flag = False,
     llm: Text | None = None,
+    detections: Location | None = None,
+    exact: Flag | None = None,
+    reapply_labels: Flag = False,
+    gps: Flag | None = None,
 ) -> ScoreSummary:
     """Builds the photos that are new, then scores all of the dataset's tasks on them."""
-    build_in_tasks(
-        photos,
-        store,
-        dataset,
-        labels,
-        task,
-        detector,
-        encoder,
-        max_boxes=max_boxes,
-        min_confidence=min_confidence,
-        depth=depth,
-        retry_failed=retry_failed,
-        llm=llm,
-    )
+    given = locals()
+    build_in_tasks(**{name: given[name] for name in inspect.signature(build_in_tasks).parameters})
     return score_in_tasks(dataset, store, model, run, keep_top=keep_top, replace=replace, llm=llm)
 
 

@@ -1,22 +1,26 @@
-"""`make server`: a Prefect server and a worker on loopback, with the deployments of this folder's prefect.yaml."""
+"""A Prefect server and a worker on loopback, with the deployments of prefect.yaml."""
 
-import argparse
 import contextlib
 import os
+import shlex
 import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from importlib.resources import files
 from pathlib import Path
+
+import yaml
 
 from ...domain.errors import AffordexError
 
 HOST = "127.0.0.1"
-DEFAULT_PORT = 4200
-POOL = "affordex"
+NAME = "affordex"
+"""Of the work pool, and of the project in prefect.yaml."""
 PREFECT = (sys.executable, "-m", "prefect", "--no-prompt")
+MARK = "# `affordex flows` keeps this file here while it runs, so that Prefect's commands reach its server.\n"
 # Windows has neither SIGHUP nor process groups.
 HANG_UP = getattr(signal, "SIGHUP", None)
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, *filter(None, [HANG_UP]))
@@ -24,33 +28,62 @@ SECONDS_TO_STOP = 30
 POLL_SECONDS = 0.2
 
 
-def serve(port: int) -> None:
+def serve(port: int, say: Callable[[str], None]) -> None:
     """Runs until it is interrupted. Run history is kept in `./.prefect`."""
-    if not Path("prefect.yaml").is_file():
-        raise AffordexError(f"There is no prefect.yaml in {Path.cwd()}. Start the server in a checkout of Affordex.")
     _require_free(port)
-    address = f"http://{HOST}:{port}"
-    api = f"{address}/api"
-    found_without_help = os.environ.get("PREFECT_API_URL", f"http://{HOST}:{DEFAULT_PORT}/api") == api
+    if not os.access(".", os.W_OK):
+        raise AffordexError(f"Cannot write to {Path.cwd()}, where the history of runs is kept. Start it elsewhere.")
+    for number in STOP_SIGNALS:
+        # Under nohup, a closed terminal must not stop it.
+        if number != HANG_UP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _stop)
+    definition, address = _definition(), f"http://{HOST}:{port}"
+    api, users_api = f"{address}/api", os.environ.get("PREFECT_API_URL")
     os.environ.update(_settings(port))
-    print("Starting Prefect...", file=sys.stderr)
+    say(f"Starting Prefect, with the deployments of {definition}")
     # The worker stops first, so that the server hears what became of its runs.
     with _running("server", "start", "--host", HOST, "--port", str(port), stdout=subprocess.DEVNULL) as server:
         # Prefect reads the environment when it is imported.
         from .deployments import prepare
 
-        prepare(server, api, POOL, PREFECT)
-        with _running("worker", "start", "--pool", POOL, "--type", "process", "--install-policy", "never") as worker:
-            export = "" if found_without_help else f"  export PREFECT_API_URL={api}\n"
-            print(
-                f"Ready at {address}. Ctrl-C stops it. In another terminal, in this folder:\n{export}"
-                f"  {Path(sys.executable).with_name('prefect')} deployment run build-features/local "
-                "--param photos=FOLDER --watch",
-                file=sys.stderr,
-            )
+        prepare(server, api, NAME, [*PREFECT, "deploy", "--all", "--prefect-file", str(definition)])
+        with (
+            _running("worker", "start", "--pool", NAME, "--type", "process", "--install-policy", "never") as worker,
+            _signpost(api) as posted,
+        ):
+            say(f"Ready at {address}. Ctrl-C stops it. In another terminal, in this folder:")
+            if users_api != api and (users_api or not posted):
+                say(f"  export PREFECT_API_URL={api}")
+            prefect = shlex.quote(str(Path(sys.executable).with_name("prefect")))
+            say(f"  {prefect} deployment run build-features/local --param photos=FOLDER --watch")
             while server.poll() is None and worker.poll() is None:
                 time.sleep(POLL_SECONDS)
             raise AffordexError(f"The Prefect {'worker' if server.poll() is None else 'server'} has stopped.")
+
+
+def _definition() -> Path:
+    """This folder's prefect.yaml, unless that is another project's. Else the package's."""
+    if (own := Path("prefect.yaml").resolve()).exists():
+        try:
+            project = yaml.safe_load(own.read_bytes())
+        except (OSError, yaml.YAMLError) as error:
+            raise AffordexError(f"Could not read {own}: {' '.join(str(error).split())}") from None
+        if isinstance(project, dict) and project.get("name") == NAME:
+            return own
+    return Path(str(files("affordex") / "prefect.yaml"))
+
+
+@contextlib.contextmanager
+def _signpost(api: str) -> Iterator[bool]:
+    """Points Prefect's commands in this folder at the server, and says whether it could. A user's own file stays."""
+    file = Path("prefect.toml")
+    if free := not file.exists() or file.read_text("utf-8", "replace").startswith(MARK):
+        file.write_text(f'{MARK}[api]\nurl = "{api}"\n\n[server]\nanalytics_enabled = false\n')
+    try:
+        yield free
+    finally:
+        if free:
+            file.unlink(missing_ok=True)
 
 
 def _settings(port: int) -> dict[str, str]:
@@ -73,7 +106,7 @@ def _require_free(port: int) -> None:
         socket.create_server((HOST, port)).close()
     except (OSError, OverflowError) as error:
         raise AffordexError(
-            f"Port {port} is taken or cannot be used. Stop what holds it, or choose another: make server PORT=4300"
+            f"Port {port} is taken or cannot be used. Stop what holds it, or choose another: affordex flows --port 4300"
         ) from error
 
 
@@ -96,21 +129,3 @@ def _stop(*_: object) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
     sys.exit(0)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--port", type=int, default=DEFAULT_PORT)
-    port = parser.parse_args().port
-    for number in STOP_SIGNALS:
-        # Under nohup, a closed terminal must not stop it.
-        if number != HANG_UP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, _stop)
-    try:
-        serve(port)
-    except AffordexError as error:
-        sys.exit(f"Error: {error.with_flags}")
-
-
-if __name__ == "__main__":
-    main()

@@ -12,13 +12,12 @@ import httpx
 import pytest
 from affordex.features.images.samples import sample_photos
 
-ROOT = Path(__file__).parents[3]
 PATIENCE = 300
 CUPS = {"coffee.png": ((600, 400), [170, 15, 245, 290]), "chelsea.png": ((451, 300), None)}
 
 
 class Checkout:
-    """A folder with the project's Prefect files and two photos, and the server of `make server` on a free port."""
+    """A folder with two photos, and the server of `affordex flows` on a free port."""
 
     def __init__(self, folder):
         self.folder, self.log = folder, folder / "server.log"
@@ -28,9 +27,7 @@ class Checkout:
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
         self.env |= {"PREFECT_HOME": str(folder / "users-own"), "DO_NOT_TRACK": "1", "AFFORDEX_LLM": ""}
         self.env |= {"AFFORDEX_PHOTOS": str(folder / "photos"), "AFFORDEX_STORE": str(folder / "default-store")}
-        self.command = [sys.executable, "-m", "affordex.pipelines.flows.server", "--port", str(self.port)]
-        shutil.copy(ROOT / "prefect.yaml", folder)
-        (folder / "prefect.toml").write_text((ROOT / "prefect.toml").read_text().replace(":4200/", f":{self.port}/"))
+        self.command = [Path(sys.executable).with_name("affordex"), "flows", "--port", str(self.port)]
         (folder / "photos").mkdir()
         for photo in sample_photos():
             if photo.name in CUPS:

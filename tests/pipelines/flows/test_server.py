@@ -1,6 +1,7 @@
 import re
 import socket
 import subprocess
+from importlib.resources import files
 
 import httpx
 import pytest
@@ -81,9 +82,13 @@ def test_a_restart_keeps_the_schedule_on_and_ends_the_interrupted_run(checkout):
 
     assert checkout.stop() == 0
     socket.create_server(("127.0.0.1", checkout.port)).close()
+    assert not (checkout.folder / "prefect.toml").exists()
+    shipped = (files("affordex") / "prefect.yaml").read_text()
+    (checkout.folder / "prefect.yaml").write_text(shipped.replace("0 2 * * *", "0 3 * * *"))
     checkout.start()
 
     nightly = checkout.ask("deployments/name/nightly/local")
+    assert nightly["schedules"][0]["schedule"]["cron"] == "0 3 * * *"
     assert [schedule["active"] for schedule in nightly["schedules"]] == [True]
     assert nightly["global_concurrency_limit"]["active_slots"] == 0
     assert checkout.state(run)["type"] == "CRASHED"
