@@ -9,6 +9,10 @@ from .pipelines.evaluate import evaluate as evaluate
 from .pipelines.evaluate import import_predictions as import_predictions
 from .pipelines.export import export as export
 from .pipelines.export import export_views as export_views
+from .pipelines.features import embed_photos as embed_photos
+from .pipelines.features import embed_texts as embed_texts
+from .pipelines.features import load_features as load_features
+from .pipelines.features import stream_features as stream_features
 from .pipelines.find import find as find
 from .pipelines.live import Finder as Finder
 from .pipelines.model_files import export_model as export_model

@@ -25,7 +25,7 @@ from .damage import reports_damage
 from .ingest.settings import encoders_of
 from .retrieval.candidates import Chunk
 from .retrieval.index import Index, current_index
-from .retrieval.photo import embed_box, read_as_photo, searched_dataset
+from .retrieval.photo import Example, embed_box, searched_dataset
 from .retrieval.ranking import Match, Wanted
 from .retrieval.vectors import encoder_of
 from .stages import PLAIN, Stages
@@ -45,13 +45,6 @@ class Similar:
     encoder: str
     depth: bool
     """The photos are depth maps."""
-
-
-@dataclass(frozen=True)
-class Example:
-    image_id: str
-    box: np.ndarray
-    vector: np.ndarray
 
 
 @reports_damage
@@ -80,7 +73,7 @@ def similar(
     chosen = encoder_of(settings, encoder) if encoder else _default_encoder(settings)
     allowed = required_photos(source, [name], where)
     if not isinstance(box, int | np.integer):
-        example = _embedded(stored["path"] if stored else photo, box, settings, chosen)
+        example = embed_box(stored["path"] if stored else photo, box, settings, chosen)
         index = current_index(source, name, settings, stages).among(allowed)
     elif stored:
         index = current_index(source, name, settings, stages).among(allowed)
@@ -127,18 +120,10 @@ def _stored_box(index: Index, photo: dict[str, str], box_id: int, encoder: Encod
     box = found.select(COORDINATES).to_numpy()[0]
     if (vector := found["vector"][0]) is not None:
         return Example(photo["image_id"], box, vector.to_numpy())
-    example = _embedded(photo["path"], box.tolist(), index.settings, encoder)
+    example = embed_box(photo["path"], box.tolist(), index.settings, encoder)
     if example.image_id != photo["image_id"]:
         raise AffordexError(f"{photo['path']} has changed since it was built. Build it again.")
     return example
-
-
-def _embedded(
-    photo: str | Path | Photo, box: Sequence[float] | None, settings: FeatureSettings, encoder: EncoderSetting
-) -> Example:
-    if not isinstance(photo, Photo):
-        photo = read_as_photo(located(photo).expanduser().resolve(), settings.depth)
-    return Example(photo.image_id, *embed_box(photo, box, settings, encoder))
 
 
 def _nearest(index: Index, encoder: EncoderSetting, example: Example, top: int) -> list[Match]:

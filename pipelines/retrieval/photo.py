@@ -1,7 +1,7 @@
 """Searches one photo that is in no dataset."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +11,19 @@ from ...domain.boxes import clip
 from ...domain.errors import AffordexError, UsageError
 from ...features.images.inputs import input_kind
 from ...features.images.photos import BadPhoto, Photo
+from ...storage.paths import located
 from ...store.catalogue import Dataset, EncoderSetting, FeatureSettings, Listed, Model, listed
 from ...store.tables import Store
 from ..ingest.settings import IMPORTED, choose_settings, encoders_of
 from ..scorers import enrolled_name
 from .candidates import Chunk, fresh_chunk
+
+
+@dataclass(frozen=True)
+class Example:
+    image_id: str
+    box: np.ndarray
+    vector: np.ndarray
 
 
 def searched_dataset(datasets: Listed[Dataset]) -> str:
@@ -50,9 +58,11 @@ def photo_chunk(photo: Photo, settings: FeatureSettings, path: str = "") -> Chun
 
 
 def embed_box(
-    photo: Photo, box: Sequence[float] | None, settings: FeatureSettings, encoder: EncoderSetting
-) -> tuple[np.ndarray, np.ndarray]:
-    """The part of a box that lies in the photo, or all of the photo, and its vector as a build would make it."""
+    photo: str | Path | Photo, box: Sequence[float] | None, settings: FeatureSettings, encoder: EncoderSetting
+) -> Example:
+    """The part of a box that lies in the photo, or all of the photo, with its vector as a build would make it."""
+    if not isinstance(photo, Photo):
+        photo = read_as_photo(located(photo).expanduser().resolve(), settings.depth)
     try:
         given = np.array((0, 0, *photo.size) if box is None else box, np.float32).reshape(1, 4)
     except (TypeError, ValueError):
@@ -61,4 +71,4 @@ def embed_box(
         width, height = photo.size
         raise UsageError(f"The box {box} (x, y, w, h) covers none of the photo, which is {width} x {height} pixels.")
     [model] = encoders_of(replace(settings, encoders=(encoder,)))
-    return inside[0], model.embed([photo], [inside], settings.exact).vectors[0]
+    return Example(photo.image_id, inside[0], model.embed([photo], [inside], settings.exact).vectors[0])

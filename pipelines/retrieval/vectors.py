@@ -1,6 +1,6 @@
 """One encoder's stored vectors and hypervectors, as arrays that a search can map from disk."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,7 +37,8 @@ class Vectors:
         """`keys` has image_id, box_id, and `embedded`. A row that the store has lost gets a scale of 0."""
         wanted, vectors = keys.filter("embedded"), np.zeros((0, 0), np.float16)
         (scale, shift), bits = np.zeros((2, len(wanted)), np.float32), np.zeros((len(wanted), SCANNED_BITS // 8), "u1")
-        for rows in stored_rows(store, encoder, wanted, ["vector", "scale", "shift", "bits"]):
+        for file in homes(store, encoder, wanted).partition_by("file"):
+            rows = rows_at(store, file, ["vector", "scale", "shift", "bits"])
             at, found = rows["row"].to_numpy(), matrix_of(rows["vector"])
             vectors = vectors if len(vectors) else np.zeros((len(wanted), found.shape[1]), np.float16)
             vectors[at], scale[at], shift[at] = found, rows["scale"], rows["shift"]
@@ -74,20 +75,32 @@ def gathered(parts: Sequence[tuple[Vectors, np.ndarray]]) -> Embeddings:
     return taken
 
 
-def stored_rows(store: Store, encoder: str, keys: pl.DataFrame, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-    """The embeddings of some boxes, a file at a time, each with its `row` in `keys`. Of two, the later one counts."""
-    keys = keys.select(KEY).with_row_index("row")
+def homes(store: Store, encoder: str, keys: pl.DataFrame) -> pl.DataFrame:
+    """For each `row` of `keys` that the encoder embedded, in order: the key of its embedding, and its `file`."""
+    files = store.files(EMBEDDINGS)
     wanted = (pl.col("encoder") == encoder) & pl.col("image_id").is_in(keys["image_id"].unique().implode())
-    homes = store.scan(EMBEDDINGS, file_column="file").filter(wanted).group_by("redone", "file")
-    homes = homes.agg(pl.col("image_id").unique()).sort("redone", "file").collect(engine="streaming")
-    for redone, file, images in homes.iter_rows():
-        rows = store.scan(EMBEDDINGS, [file]).filter(wanted, redone=redone).select(*KEY, *columns).collect()
-        if len(rows := rows.join(keys.filter(pl.col("image_id").is_in(images)), KEY)):
-            yield rows
+    rows = store.scan(EMBEDDINGS, files, file_column="file").filter(wanted)
+    rows = rows.select(*KEY, "encoder", "redone", pl.col("file").cast(pl.Enum(files)))
+    rows = rows.join(keys.lazy().select(KEY).with_row_index("row"), KEY).collect(engine="streaming")
+    return rows.sort("row", "redone").filter(pl.col("row").is_last_distinct())
+
+
+def rows_at(store: Store, homes: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
+    """Some columns of the embeddings that `homes` finds in one file, each with its `row`."""
+    file, encoder, key = *homes.select("file", "encoder").row(0), [*KEY, "redone"]
+    rows = store.scan(EMBEDDINGS, [file]).filter(
+        pl.col("image_id").is_in(homes["image_id"].unique().implode()), encoder=encoder
+    )
+    rows = rows.select(*key, *columns).collect()
+    # Joining the keys alone spares a copy of the vectors.
+    places = rows.select(key).with_row_index("place").join(homes, key, maintain_order="left")
+    return (
+        rows if places["place"].equals(pl.int_range(len(rows), eager=True)) else rows[places["place"]]
+    ).with_columns(places["row"])
 
 
 def matrix_of(vectors: pl.Series) -> np.ndarray:
-    return vectors.explode().to_numpy().reshape(len(vectors), -1)
+    return vectors.to_arrow().flatten().to_numpy().reshape(len(vectors), -1)
 
 
 def encoder_of(settings: FeatureSettings, name: str) -> EncoderSetting:

@@ -82,6 +82,10 @@ def test_a_flow_takes_the_flags_of_its_command(command):
 
     flags = {each.opts[0].lstrip("-").replace("-", "_").lower() for each in get_command(app).commands[command].params}
     assert set(inspect.signature(flow_of(command).fn).parameters) == flags
+    if command == "build":
+        from affordex.pipelines.flows.nightly import nightly
+
+        assert set(inspect.signature(nightly.fn).parameters) > flags
 
 
 @pytest.mark.parametrize(
