@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+from .installing import ROOT, commit_working_tree, install, wheel
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +39,18 @@ def affordex(tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def repository(tmp_path_factory):
+    return commit_working_tree(tmp_path_factory.mktemp("repository"))
+
+
+@pytest.fixture(scope="session")
+def from_wheel(repository, tmp_path_factory):
+    """A virtual environment that has the project from a wheel."""
+    folder = tmp_path_factory.mktemp("wheel")
+    return install(wheel(repository, folder), folder / "environment")
 
 
 @pytest.fixture

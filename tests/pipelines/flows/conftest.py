@@ -19,7 +19,7 @@ CUPS = {"coffee.png": ((600, 400), [170, 15, 245, 290]), "chelsea.png": ((451, 3
 class Checkout:
     """A folder with two photos, and the server of `affordex flows` on a free port."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, environment=None):
         self.folder, self.log = folder, folder / "server.log"
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
@@ -27,7 +27,9 @@ class Checkout:
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
         self.env |= {"PREFECT_HOME": str(folder / "users-own"), "DO_NOT_TRACK": "1", "AFFORDEX_LLM": ""}
         self.env |= {"AFFORDEX_PHOTOS": str(folder / "photos"), "AFFORDEX_STORE": str(folder / "default-store")}
-        self.command = [Path(sys.executable).with_name("affordex"), "flows", "--port", str(self.port)]
+        self.env |= {"PYTHONPATH": ""} if environment else {}
+        self.affordex = environment / "bin/affordex" if environment else Path(sys.executable).with_name("affordex")
+        self.command = [self.affordex, "flows", "--port", str(self.port)]
         (folder / "photos").mkdir()
         for photo in sample_photos():
             if photo.name in CUPS:
@@ -94,8 +96,8 @@ class Checkout:
 
 
 @pytest.fixture(scope="session")
-def checkout(tmp_path_factory):
-    checkout = Checkout(tmp_path_factory.mktemp("checkout"))
+def checkout(tmp_path_factory, from_wheel):
+    checkout = Checkout(tmp_path_factory.mktemp("checkout"), from_wheel)
     try:
         checkout.start()
         yield checkout

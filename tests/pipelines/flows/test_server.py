@@ -7,7 +7,8 @@ import httpx
 import pytest
 
 
-def test_the_typed_command_fills_the_store_and_shows_stages_and_a_summary(checkout, rows):
+def test_the_typed_command_fills_the_store_and_shows_stages_and_a_summary(checkout, from_wheel, rows):
+    assert f"with the deployments of {from_wheel}" in checkout.log.read_text()
     typed = ["photos=photos", "store=typed", "dataset=2024", "task=stir, then drink", "max_boxes=5", "exact=False"]
     result = checkout.prefect("deployment", "run", "build-features/local", *(f"--param={each}" for each in typed))
     run = re.search(r"UUID: (\S+)", result.stdout)[1]
@@ -15,7 +16,14 @@ def test_the_typed_command_fills_the_store_and_shows_stages_and_a_summary(checko
     assert checkout.ended(run)["type"] == "COMPLETED"
     store = checkout.folder / "typed"
     assert rows(store, "select dataset, count(*) from boxes where source = 'detected' group by 1") == [("2024", 10)]
-    assert rows(store, "select count(distinct image_id) from embeddings") == [(2,)]
+    query = [
+        checkout.affordex,
+        "sql",
+        "select count(distinct image_id) from embeddings",
+        "--store=typed",
+        "--format=csv",
+    ]
+    assert subprocess.check_output(query, cwd=checkout.folder, env=checkout.env, text=True).split()[-1] == "2"
     [summary] = checkout.artifacts(run)["build-summary"]
     assert (summary["built"], summary["tasks"], summary["store"]) == (2, 1, str(store.resolve()))
     stages = {"list photos and labels", "detect and embed", "commit"}
