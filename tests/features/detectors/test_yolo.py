@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
 from affordex.domain.errors import AffordexError
@@ -41,6 +42,8 @@ def test_a_weights_file_gives_the_boxes_that_ultralytics_gives(tmp_path, photo_f
     theirs = json.loads(subprocess.check_output(command, env=os.environ | quiet, cwd=tmp_path).splitlines()[-1])
     weights = (tmp_path / "best.pt").rename(tmp_path / "Ann's best.pt")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "settings"))
+    # Windows gives most users no leave to make links.
+    monkeypatch.setattr(os, "symlink", Mock(side_effect=PermissionError))
 
     same_boxes(detector_named(str(weights)).detect([read_photo(photo_file)], exact=True)[0], *theirs)
     build(photo_file.parent, store=tmp_path / "store", detector=f"yolo:{weights}", max_boxes=2, min_confidence=0)
