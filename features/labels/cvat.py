@@ -15,6 +15,7 @@ from .xml_files import Element, has_tag, number_at, read_xml, set_flags, text_of
 
 _AREAS = ("", "any", "rectangle", "bbox", "polygon", "ellipse", "mask")
 """The types of label that can have a box."""
+_NO_GROUP = "0"
 
 
 def recognises(path: Path) -> bool:
@@ -53,7 +54,8 @@ def _drawing(image: Element, path: Path) -> Drawing:
     boxed = {(box.get("label"), box.get("group_id")) for box in image.iterfind("box")}
     for number, element in enumerate(image, 1):
         # Grouped polygons are the pieces of one object. A box is a whole object, and speaks for those of its group.
-        label, group = element.get("label", ""), None if element.tag == "box" else element.get("group_id")
+        label, group = element.get("label", ""), element.get("group_id")
+        group = None if element.tag == "box" or group == _NO_GROUP else group
         if element.tag != "tag" and not (group and (label, group) in boxed):
             at = f"{place}, shape {number}"
             flags = set_flags((each.get("name", ""), each.text) for each in element.iterfind("attribute"))

@@ -1,5 +1,7 @@
 """Photos' names as other machines and servers spell them."""
 
+import base64
+import contextlib
 import re
 import unicodedata
 from collections import defaultdict
@@ -8,7 +10,7 @@ from typing import Generic, TypeVar
 from urllib.parse import parse_qs, unquote
 
 Photo = TypeVar("Photo")
-_URL = re.compile(r"[a-z][a-z0-9+.-]+:/|/data/(upload|local-files)/|/storage-data/", re.IGNORECASE)
+_URL = re.compile(r"[a-z][a-z0-9+.-]+:/|/data/(upload|local-files)/|/storage-data/|/tasks/\d+/\w+/\?", re.IGNORECASE)
 _UPLOAD_PREFIX = re.compile(r"(^|/)(?:[0-9a-f]{8}__)?(?:(?!(?:19|20)\d\d[01]\d[0-3]\d)[0-9a-f]{8}-)?(?=[^/]+$)")
 
 
@@ -18,6 +20,10 @@ def plain_name(written: str) -> str:
         address, _, query = written.partition("?")
         local = parse_qs(query).get("d" if "/data/local-files" in address else "filepath")
         written = local[0] if local else unquote(address)
+        # For a photo in a bucket, Label Studio gives an address of its own, with the photo's in Base64.
+        for encoded in parse_qs(query).get("fileuri", ()):
+            with contextlib.suppress(ValueError):
+                written = base64.urlsafe_b64decode(encoded).decode()
     return re.sub(r"^(\.\.?/)+", "", re.sub(r"[\\/]+", "/", written))
 
 

@@ -44,7 +44,7 @@ class _Region(msgspec.Struct, rename={"radius_x": "radiusX", "radius_y": "radius
     height: float | None = None
     radius_x: float | None = None
     radius_y: float | None = None
-    rotation: float = 0
+    rotation: float | None = None
     points: list[tuple[float, float]] = []
 
 
@@ -142,9 +142,11 @@ def _box(region: _Region, across: float, down: float) -> Box | None:
         return bounds((x * across, y * down) for x, y in region.points)
     if region.x is None or region.y is None:
         return None
-    x, y = region.x * across, region.y * down
+    x, y, degrees = region.x * across, region.y * down, region.rotation or 0
     if region.radius_x is not None and region.radius_y is not None:
-        return ellipse(x, y, region.radius_x * across, region.radius_y * down, region.rotation)
+        return ellipse(x, y, region.radius_x * across, region.radius_y * down, degrees)
     if region.width is None or region.height is None:
         return None
-    return rotated((x, y, region.width * across, region.height * down), region.rotation, pivot=(x, y))
+    # A box that was dragged over its own corner has a negative side.
+    box = bounds([(x, y), (x + region.width * across, y + region.height * down)])
+    return rotated(box, degrees, pivot=(x, y))

@@ -14,10 +14,9 @@ from .fractions import NeedsPhotos
 from .geometry import bounds, centred
 from .photo_sizes import upright_size
 from .places import error_at, opening, read_text, task_at
-from .sources import files_under
 from .tables import BOXES, CATEGORIES, PHOTOS, Labels
 from .yolo_datasets import Dataset, read_dataset
-from .yolo_files import holds_rows
+from .yolo_files import holds_rows, texts_under
 from .yolo_settings import YAML, is_name_list
 
 Row = tuple[int, float, float, float, float]
@@ -29,7 +28,7 @@ def recognises(path: Path) -> bool:
     if names_splits(path):
         return True
     has_names = _has_key(path, b"names") if path.suffix.lower() in YAML else is_name_list(path)
-    return has_names and any(holds_rows(file) for file in files_under(path.parent) if file.suffix == ".txt")
+    return has_names and any(map(holds_rows, texts_under(path.parent)))
 
 
 def names_splits(path: Path) -> bool:

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .places import error_at
-from .sources import files_under
-from .yolo_files import Pairing, absolute, holds_rows, label_file, locate, swap
+from .yolo_files import Pairing, absolute, holds_rows, label_file, locate, swap, texts_under
 from .yolo_settings import Settings, read_settings
 
 log = logging.getLogger(__name__)
@@ -58,7 +57,7 @@ def _splits(settings: Settings, path: Path, pairing: Pairing) -> tuple[dict[str,
     """The photos of each split that has some, and the folders that hold them."""
     home = absolute(path).parent
     parts: dict[str, dict[Path, Path]] = {}
-    folders, absent = [], []
+    folders, absent, bare = [], [], []
     for split, entries in settings.splits.items():
         for entry in entries:
             place = locate(entry, [home / settings.base, home])
@@ -70,17 +69,23 @@ def _splits(settings: Settings, path: Path, pairing: Pairing) -> tuple[dict[str,
                 folders += [place] if place else []
             if found:
                 parts.setdefault(split, {}).update(found)
+                bare += [] if _has_labels(found) else [(split, entry)]
             else:
                 absent.append((split, entry))
+    claimed = {label for part in parts.values() for label in part.values()}
     if absent:
-        _account_for(absent, {label for part in parts.values() for label in part.values()}, path)
+        _account_for(absent, claimed, path)
+    # One of a split's folders may hold only backgrounds, or have its label files where they are not looked for.
+    for split, entry in bare:
+        if _has_labels(parts[split]) and (stray := _stray(claimed, path)):
+            cause = f"no photo at {entry!r} has a label file, and the labels in {stray.parent} belong to no split."
+            raise error_at(path, split, f"{cause} Move them, or give one of those photos an empty label file.")
     return parts, folders
 
 
 def _account_for(absent: list[tuple[str, str]], claimed: set[Path], path: Path) -> None:
     """Like Ultralytics, does without any split but `val`, unless stray label files suggest a misspelt path."""
-    texts = (file for file in files_under(absolute(path).parent) if file.suffix == ".txt" and file not in claimed)
-    stray = next(filter(holds_rows, texts), None)
+    stray = _stray(claimed, path)
     for split, entry in absent:
         cause = f"there are no photos or label files at {entry!r}."
         if stray or not claimed or (split == "val" and entry != ROBOFLOW_VAL):
@@ -88,6 +93,11 @@ def _account_for(absent: list[tuple[str, str]], claimed: set[Path], path: Path) 
             raise error_at(path, split, f"{cause}{hint} Correct the path, or remove the split.")
     for split, entry in absent:
         log.warning("%s, %s: there is nothing at %r, so the split is left out.", path, split, entry)
+
+
+def _stray(claimed: set[Path], path: Path) -> Path | None:
+    """A label file under the settings' folder that no split has."""
+    return next((file for file in texts_under(absolute(path).parent) if file not in claimed and holds_rows(file)), None)
 
 
 def _folders(found: dict[Path, Path], apart: Sequence[Path]) -> dict[str, dict[Path, Path]]:

@@ -25,6 +25,10 @@ def holds_rows(file: Path) -> bool:
     return _ROW.match(opening(file)) is not None
 
 
+def texts_under(folder: Path) -> Iterator[Path]:
+    return (file for file in files_under(folder) if file.suffix.lower() == ".txt")
+
+
 def absolute(path: Path) -> Path:
     """Links stay as they are, since a linked photo's labels lie by the link."""
     return Path(os.path.normpath(path.absolute()))
@@ -61,7 +65,7 @@ class Pairing:
         found = {photo: _label_of(photo) for photo in _photos_under(folder)}
         labels, paired = swap(folder, "images", "labels"), set(found.values())
         labels = labels if labels.is_dir() else folder
-        texts = [file for file in files_under(labels) if file.suffix == ".txt"] if labels.is_dir() else []
+        texts = texts_under(labels) if labels.is_dir() else []
         alone = [file for file in texts if file not in paired and not is_name_list(file)]
         if labels == folder:
             # Among photos, a text file on its own may be anything.
@@ -70,7 +74,9 @@ class Pairing:
         has_photos = bool(found)
         for file in alone:
             expected = swap(file.parent, "labels", "images") / f"{file.stem}.jpg"
-            spellings = (folded(name) for name in (str(file), before_upload(file.as_posix())))
+            # Scripts may keep the photo's extension, as in `a.png.txt`.
+            bare = file.with_stem(Path(file.stem).stem) if Path(file.stem).suffix.lower() in SUFFIXES else file
+            spellings = (folded(name) for name in (str(file), str(bare), before_upload(file.as_posix())))
             photo = next((waiting.pop(name) for name in spellings if name in waiting), None)
             found[photo or (expected if has_photos else self._elsewhere(expected, file))] = file
         return found

@@ -108,6 +108,8 @@ EXPORTS = {
     ),
     "studio, box.json": [studio(STUDIO), studio(image="b.png", was_cancelled=True), {"data": {"image": "c.png"}}],
     "studio, turned.json": [studio(STUDIO | {"x": 500 / 12, "width": 25, "height": 50, "rotation": 90})],
+    "studio, dragged backwards.json": [studio(STUDIO | {"x": 500 / 12, "width": -100 / 3, "rotation": None})],
+    "studio, in a bucket.json": [studio(STUDIO, image="/tasks/1/resolve/?fileuri=czM6Ly9iL2EucG5n")],
     "studio, label apart.json": [studio(PERCENT, PERCENT | {"labels": ["hammer"]}, PERCENT | {"text": ["old"]})],
     "studio, polygon.json": [studio({"points": [[100 / 12, 25], [500 / 12, 62.5]], "polygonlabels": ["hammer"]})],
     "studio, ellipse.json": [studio({"x": 25, "y": 43.75, "radiusX": 50 / 3, "radiusY": 18.75, "labels": ["hammer"]})],
@@ -273,6 +275,11 @@ def test_an_attribute_makes_a_crowd_or_a_difficult_object(write, content, diffic
     assert (found["iscrowd"].item(), "difficult" in found.columns) == (True, difficult)
 
 
+def test_cvats_group_zero_is_no_group(write):
+    piece = '<polygon label="hammer" points="10,20;50,20;50,50" group_id="0"/>'
+    assert boxes(read_labels(write("a.xml", cvat(piece * 2)))) == HAMMER * 2
+
+
 def test_cocos_other_kinds_of_label_are_left_beside_its_instances(write, tmp_path):
     write("annotations/instances_val.json", coco())
     write("annotations/person_keypoints_val.json", coco())
@@ -320,6 +327,8 @@ def test_a_csv_of_classes_judges_every_photo_on_every_class(write):
         },
         {"train/_darknet.labels": "hammer", "train/a.txt": ROW, "train/a.png": None, "README.roboflow.txt": "Hello"},
         {"classes.txt": "hammer", "a.txt": ROW, "a.png": None, "later/b.png": None},
+        {"classes.txt": "hammer", "labels/a.TXT": ROW, "images/a.png": None},
+        {"classes.txt": "hammer", "labels/a.png.txt": ROW, "images/a.png": None},
         {"obj.names": "hammer", "labels/a.txt": ROW, "JPEGImages/a.png": None},
         {
             "set/obj.data": "classes = 1\ntrain = data/train.txt\nnames = data/obj.names\nbackup = backup/",
@@ -372,7 +381,8 @@ def test_a_list_of_names_beside_other_labels_is_not_yolo(write, tmp_path):
         ("test: tset/images", {"test/labels/b.txt": ROW}, "test: there are no photos"),
         ("val: /gone/images/val", {}, "val: there are no photos"),
         ("val: val/images", {"val/images/b.png": None, "val/labelTxt/b.txt": "1 2 saw"}, "val: no photo here has"),
-        ("val: val/images", {"val/images/b.png": None, "val/labels/b.png.txt": ROW}, "val: no photo here has"),
+        ("val: val/images", {"val/images/b.png": None, "val/labels/b_.txt": ROW}, "val: no photo here has"),
+        ("val: [train/images, val/images]", {"val/images/b.png": None, "val/lables/b.txt": ROW}, "val: no photo at"),
     ],
 )
 def test_a_split_that_is_not_found_or_has_no_labels_is_refused(write, photo, splits, more, message):
@@ -380,6 +390,13 @@ def test_a_split_that_is_not_found_or_has_no_labels_is_refused(write, photo, spl
         photo(name) if content is None else write(name, content)
     with pytest.raises(AffordexError, match=message):
         read_labels(write("data.yaml", f"train: train/images\n{splits}\nnames: [hammer]"))
+
+
+def test_one_folder_of_a_split_may_hold_backgrounds(write, photo):
+    photo("images/shed/a.png")
+    photo("images/empty/b.png")
+    write("labels/shed/a.txt", ROW)
+    assert len(pairs(read_labels(write("data.yaml", "val: [images/shed, images/empty]\nnames: [hammer]")))) == 2
 
 
 def test_a_split_that_roboflow_names_and_did_not_export_is_reported(data, caplog):
