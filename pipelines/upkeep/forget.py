@@ -17,7 +17,7 @@ from ...store.schemas import CATALOGUE, ENROLMENTS, JUDGED, LABELS, PHOTOS, WEIG
 from ...store.tables import Location, Store
 from ..damage import reports_damage
 from ..enrolment.models import revise, without
-from ..retrieval.index import index_folder
+from ..retrieval.index import folders_with, save_without
 from . import selection as forget_choice
 from .selection import Choice, Request
 
@@ -93,6 +93,7 @@ def forget(
     for name in loss.untaught:
         revise(target, name, lambda model: without(target, model, choice.untaught))
     act = _act(target, choice) if loss.untaught else act
+    save_without([target.derived.parent / folder for folder in act.folders], act.photo_ids)
     whole = forgetting.begin(target, act, _new_revisions(target, choice, act))
     forgetting.finish_forgetting(target)
     if not whole:
@@ -129,7 +130,7 @@ def _act(store: Store, choice: Choice) -> Forgetting:
     taught = store.scan(ENROLMENTS).filter(among(pl.col("enrolment_id"), keys["enrolment_id"]))
     keys["image_id"] |= values(photos, "image_id") | values(taught, "image_id")
     keys["view_id"] |= values(taught, "view_id")
-    indexes = (index_folder(store, dataset) for dataset in values(photos, "dataset"))
+    indexes = (path for dataset in values(photos, "dataset") for path in folders_with(store, dataset, choice.photo_ids))
     folders = [folder.relative_to(store.derived.parent).as_posix() for folder in indexes]
     # A name's empty revision stays, since it hides the earlier ones that stay.
     return Forgetting(time, entries.drop_nulls("entry").select(ENTRY).rows(), choice.photo_ids, dict(keys), folders)

@@ -1,9 +1,8 @@
 import shutil
 
 import pytest
-from affordex.pipelines.find import find
+from affordex import find, forget, score, similar
 from affordex.pipelines.retrieval import index
-from affordex.pipelines.score import score
 from PIL import Image
 
 
@@ -45,3 +44,16 @@ def test_the_index_follows_new_and_edited_photos_and_may_be_deleted(samples, sto
     kept = affordex("find", "cup", "--store", store).stdout
     shutil.rmtree(store / "derived")
     assert affordex("find", "cup", "--store", store).stdout == kept
+
+
+def test_a_forgotten_photo_leaves_the_index_and_the_others_stay_in_it(coco_tasks, monkeypatch):
+    gone, *others = find("person", store=coco_tasks, top=30).matches
+    similar(gone.photo_id, gone.box_id, store=coco_tasks)
+    forget("photo", gone.photo_id, store=coco_tasks)
+
+    [segment] = coco_tasks.rglob("*.segment")
+    assert gone.photo_id not in index.Segment.load(segment).photos["photo_id"]
+    assert not list(segment.rglob("vectors.npy"))
+    monkeypatch.setattr(index, "_recognised", None)
+    others = [match for match in others if match.photo_id != gone.photo_id]
+    assert find("person", store=coco_tasks, top=len(others)).matches == others
