@@ -49,7 +49,12 @@ class StoreFiles:
 
     def sizes(self, table: Table) -> dict[str, int]:
         """Those files, each with its size in bytes as the log has it."""
-        return _listed_files(self, table, self.stamp(table))
+        return {file: size for file, (size, _) in _listed_files(self, table, self.stamp(table)).items()}
+
+    def merge_sizes(self, table: Table) -> dict[str, int]:
+        """What each file counts for in choosing those to merge."""
+        listed = _listed_files(self, table, self.stamp(table))
+        return {file: max(size, (rows or 0) * table.row_bytes) for file, (size, rows) in listed.items()}
 
     def stamp(self, table: Table) -> object:
         """Changes with each commit to the table, and costs far less than opening it."""
@@ -133,9 +138,10 @@ class StoreFiles:
 
 
 @functools.lru_cache(64)
-def _listed_files(store: StoreFiles, table: Table, stamp: object) -> dict[str, int]:
+def _listed_files(store: StoreFiles, table: Table, stamp: object) -> dict[str, tuple[int, int | None]]:
+    """The bytes and rows of each."""
     if stamp is None or not (delta := store.delta(table)):
         return {}
-    added = delta.get_add_actions()
-    names, sizes = (added.column(name).to_pylist() for name in ("path", "size_bytes"))
-    return {f"{store.folder_of(table)}/{unquote(name)}": size for name, size in sorted(zip(names, sizes, strict=True))}
+    added, folder = delta.get_add_actions(), store.folder_of(table)
+    files = zip(*(added.column(name).to_pylist() for name in ("path", "size_bytes", "num_records")), strict=True)
+    return {f"{folder}/{unquote(name)}": (size, rows) for name, size, rows in sorted(files)}

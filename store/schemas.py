@@ -27,6 +27,8 @@ class Table:
     of_photos: bool = False
     """Each row is about one `photo_id`, and goes with that photo."""
     row_group: int = 122_880
+    row_bytes: int = 0
+    """What a row counts for at least when files are merged, where rows may be far larger in memory than on disk."""
 
     def latest(self, rows: Rows) -> Rows:
         """The latest revision of each of some rows of this table."""
@@ -205,6 +207,8 @@ PREDICTIONS = Table(
     ),
     revision="attempt",
     owner="run_key",
+    row_group=1024,
+    row_bytes=4096,
     of_photos=True,
 )
 MATCHES = Table(

@@ -32,7 +32,7 @@ def tidy(store: StoreFiles, table: Table, version: int) -> None:
 
 
 def merge(store: StoreFiles, table: Table, thorough: bool) -> bool:
-    groups = merges(store.sizes(table), thorough)
+    groups = merges(store.merge_sizes(table), thorough)
     return sum(rewrite(store, table, group) for group in groups) > 0
 
 

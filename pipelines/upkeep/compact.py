@@ -59,8 +59,10 @@ def _merge(target: Store, tables: dict[Table, int], grace_hours: int, stages: St
 
 def _room_to_merge(store: Store, tables: list[Table], grace_hours: int) -> int:
     """Merged files lie beside the old ones: those of every table, or with no grace period those of one at a time."""
-    sizes = [store.sizes(table) for table in tables]
-    merged = [sum(own[file] for group in merges(own, thorough=True) for file in group) for own in sizes]
+    merged = []
+    for table in tables:
+        sizes, groups = store.sizes(table), merges(store.merge_sizes(table), thorough=True)
+        merged.append(sum(sizes.get(file, 0) for group in groups for file in group))
     return sum(merged) if grace_hours else max(merged, default=0)
 
 
