@@ -4,7 +4,8 @@ import functools
 import re
 import tempfile
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 
@@ -13,10 +14,12 @@ import polars as pl
 
 from ..domain.errors import AffordexError
 from ..domain.places import is_remote
+from ..store.catalogue import Run
 from ..store.schemas import TABLES, Table
 from ..store.tables import Location, Store
 
-VIEWS = ("catalogue", "photos", "metadata", "enrolments", "labels", "features", "runs", "marks", "metrics")
+VIEWS = ("catalogue", "photos", "metadata", "enrolments", "labels", "features", "runs", "marks", "metrics", "review")
+JOB_MEMORY = "512MB"
 COLUMN_TYPES = ("boolean", "bigint", "double", "date", "timestamp", "timestamptz", "varchar")
 WIDER_TYPES = {("bigint", "double"): "double", ("date", "timestamp"): "timestamp"}
 
@@ -46,9 +49,14 @@ def bare_connection(store: Store, tables: Sequence[Table]) -> duckdb.DuckDBPyCon
 
 
 def create_views(connection: duckdb.DuckDBPyConnection) -> None:
-    for name in VIEWS:
-        connection.execute(statement(f"views/{name}"))
-    connection.execute(f"create view metadata as {metadata_query(connection)}")
+    define(connection, *(statement(f"views/{name}") for name in VIEWS))
+    define(connection, f"create view metadata as {metadata_query(connection)}")
+
+
+def define(connection: duckdb.DuckDBPyConnection, *scripts: str) -> None:
+    """Runs scripts that create views. Each is bound when it is first used, which halves the time to connect."""
+    for script in scripts:
+        connection.execute(re.sub(r"(?m)^(create view \S+) as\b", r"\1 with (defer_binding) as", script))
 
 
 def metadata_query(connection: duckdb.DuckDBPyConnection, dataset: str | None = None) -> str:
@@ -63,15 +71,52 @@ def metadata_query(connection: duckdb.DuckDBPyConnection, dataset: str | None = 
     return "from steps.described_photos" + (f" left join ({own}) using (photo_id)" if cells else "")
 
 
+def bounded(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    """For a job's connection, which then spills to disk. DuckDB by itself takes 80% of the machine's memory."""
+    return connection.execute(f"set memory_limit = '{JOB_MEMORY}'; set threads = least(current_setting('threads'), 4)")
+
+
+def connect_to_runs(store: Store, runs: Mapping[str, Run]) -> duckdb.DuckDBPyConnection:
+    """A job's connection whose views know only these runs. They need not be published."""
+    connection = bounded(connect(store)).execute("delete from steps.runs")
+    fields = ("dataset", "boxes", "all_tasks", "revision", "label_set", "match_set")
+    rows = [
+        {"run": name, "run_key": run.key, "tasks": list(run.wording), **{each: getattr(run, each) for each in fields}}
+        for name, run in runs.items()
+    ]
+    connection.register("given", pl.DataFrame(rows).to_arrow())
+    return connection.execute("insert into steps.runs by name from given")
+
+
 def fetch(connection: duckdb.DuckDBPyConnection, query: str, /, **parameters: object) -> pl.DataFrame:
     """The rows of the query in `<query>.sql`. A frame among the parameters becomes a table of that name."""
+    with _remote_faults():
+        return pl.DataFrame(_executed(connection, query, parameters).to_arrow_table())
+
+
+def stream(
+    connection: duckdb.DuckDBPyConnection, query: str, rows: int, /, **parameters: object
+) -> Iterator[pl.DataFrame]:
+    """As `fetch`, in pieces of `rows`. Another query on the connection ends the stream."""
+    with _remote_faults():
+        yield from map(pl.DataFrame, _executed(connection, query, parameters).to_arrow_reader(rows))
+
+
+def _executed(
+    connection: duckdb.DuckDBPyConnection, query: str, parameters: Mapping[str, object]
+) -> duckdb.DuckDBPyRelation:
     frames = {name: value for name, value in parameters.items() if isinstance(value, pl.DataFrame)}
     for name, frame in frames.items():
         connection.register(name, frame.to_arrow())
-    values = {name: value for name, value in parameters.items() if name not in frames}
+    return connection.sql(statement(query), params={name: parameters[name] for name in parameters.keys() - frames})
+
+
+@contextmanager
+def _remote_faults() -> Iterator[None]:
     try:
-        return pl.DataFrame(connection.sql(statement(query), params=values).to_arrow_table())
-    except duckdb.Error as error:
+        yield
+    # An error in a later piece comes through Arrow, as an OSError.
+    except (duckdb.Error, OSError) as error:
         if (message := message_of(error)) == str(error):
             raise
         raise AffordexError(message) from None
@@ -98,6 +143,6 @@ def _expose(connection: duckdb.DuckDBPyConnection, table: Table, paths: list[str
         # DuckDB reads each path as a glob.
         literals = ", ".join(_literal(re.sub(r"[*?\[]", r"[\g<0>]", path)) for path in paths)
         source = f"read_parquet([{literals}], hive_partitioning = false)"
-        connection.execute(f"create view stored.{table.name} as from {source}")
+        define(connection, f"create view stored.{table.name} as from {source}")
     else:
         connection.from_arrow(table.schema.to_arrow().empty_table()).create(f"stored.{table.name}")

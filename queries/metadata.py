@@ -8,9 +8,10 @@ import polars as pl
 
 from ..domain.errors import AffordexError, UsageError, unknown
 from ..store.catalogue import Dataset, listed
+from ..store.forgetting import among
 from ..store.schemas import CATALOGUE, EXIF, METADATA, PHOTOS
 from ..store.tables import Store
-from .connection import bare_connection, metadata_query, statement
+from .connection import bare_connection, define, metadata_query, statement
 
 Filter = str | Mapping[str, Collection[object]]
 """A SQL condition on the view `metadata`, or columns with the values that each may have. None stands for no value."""
@@ -55,6 +56,20 @@ def required_photos(store: Store, datasets: Collection[str], where: Filter | Non
     return set().union(*chosen.values())
 
 
+def of_photos(rows: pl.DataFrame, photo_ids: Collection[str] | None) -> pl.DataFrame:
+    """The rows about these photos, or all."""
+    return rows if photo_ids is None else rows.filter(among(pl.col("photo_id"), set(photo_ids)))
+
+
+def photo_groups(store: Store, dataset: str, by: str, name: str) -> pl.DataFrame:
+    """Each `photo_id` with its value of a column or SQL expression, under `name`."""
+    rows = photo_metadata(store, dataset)
+    values = rows[by] if by in rows.columns else evaluated(rows, by)
+    if values.dtype.is_nested():
+        raise UsageError(f"Could not use {by!r}: it must give one value for each photo.")
+    return pl.DataFrame([rows["photo_id"], values.alias(name)])
+
+
 def metadata_values(store: Store, dataset: str, most: int = 200) -> dict[str, list[tuple[str | None, int]]]:
     """The columns to choose from, each with its values as text and their numbers of photos, in the column's order.
 
@@ -71,18 +86,19 @@ def metadata_values(store: Store, dataset: str, most: int = 200) -> dict[str, li
 def evaluated(rows: pl.DataFrame, expression: str) -> pl.Series:
     """A user's SQL expression for each row, from a database that has nothing but these rows and can reach no file."""
     with duckdb.connect(config=dict(SANDBOX)) as sandbox:
-        sandbox.register("metadata", rows.with_row_index("#").to_arrow())
+        sandbox.register("metadata", rows.with_row_index(" row").to_arrow())
         try:
-            chosen = sandbox.table("metadata").select('"#"', duckdb.SQLExpression(expression).alias("value"))
+            chosen = sandbox.table("metadata").select('" row"', duckdb.SQLExpression(expression).alias("value"))
             result = chosen.to_arrow_table()
         except duckdb.Error as error:
             cause = str(error).partition("\n")[0].rstrip(".!")
+            cause = "it must give one value for each photo" if '" row"' in cause else cause
             raise UsageError(
                 f"Could not use {expression!r}: {cause}. The columns: {', '.join(rows.columns)}."
             ) from None
     if result.shape != (len(rows), 2):
         raise UsageError(f"Could not use {expression!r}: it must give one value for each photo.")
-    return pl.DataFrame(result).sort("#").to_series(1)
+    return pl.DataFrame(result).sort(" row").to_series(1)
 
 
 def _among(rows: pl.DataFrame, name: str, values: Collection[object]) -> pl.Series:
@@ -99,7 +115,6 @@ def _among(rows: pl.DataFrame, name: str, values: Collection[object]) -> pl.Seri
 @functools.lru_cache(4)
 def _read(store: Store, dataset: str, stamps: object) -> pl.DataFrame:
     connection = bare_connection(store, SOURCES)
-    for name in ("catalogue", "photos", "metadata"):
-        connection.execute(statement(f"views/{name}"))
+    define(connection, *(statement(f"views/{name}") for name in ("catalogue", "photos", "metadata")))
     query = f"from ({metadata_query(connection, dataset)}) where dataset = $dataset"
     return pl.DataFrame(connection.sql(query, params={"dataset": dataset}).to_arrow_table())
