@@ -1,5 +1,6 @@
 """Compares runs task by task, with bootstrap intervals over photos. All runs are measured on the same draws."""
 
+import functools
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -8,14 +9,26 @@ import numpy as np
 import polars as pl
 
 from ..domain.errors import AffordexError, UsageError
-from ..queries.connection import connect, fetch
-from ..queries.metrics.bootstrap import AMONG_SELECTED, AT_HALF, METRICS, RECALLS, Ranking, measure, weightings
-from ..store.tables import Location
+from ..queries.connection import connect_to_runs, fetch
+from ..queries.metadata import Filter, of_photos, required_photos
+from ..queries.metrics.bootstrap import METRICS, RECALLS, measure, weightings
+from ..queries.metrics.rankings import rankings
+from ..store.catalogue import Run, listed
+from ..store.tables import Location, Store
 from .damage import reports_damage
 from .evaluate import evaluate
+from .stages import PLAIN, Stages
 
 PHOTO = ["file_name", "namesake"]
+KEPT_WEIGHTS = 25_000_000
+"""More are drawn again for each task."""
 ALONE = "Evaluate each run alone."
+
+
+class Stale(AffordexError):
+    """A run has no figures to compare."""
+
+    task_ap: pl.DataFrame
 
 
 @dataclass(frozen=True)
@@ -30,7 +43,7 @@ class Comparison:
     curves: pl.DataFrame
     """run, task, recall, precision, and the score that reaches that recall: COCO's 101 points at IoU 0.5."""
     task_ap: pl.DataFrame
-    """The runs' rows of the view `task_ap`, on all their tasks and photos."""
+    """The runs' rows of the view `task_ap`, on all their tasks and on the photos that meet `where`."""
     tasks_left_out: tuple[str, ...]
     """Those that only some of the runs have."""
     photos: int
@@ -52,44 +65,50 @@ def compare(
     *,
     store: Location = None,
     photo_ids: Collection[str] | None = None,
+    where: Filter | None = None,
     samples: int = 1000,
     level: float = 0.95,
     seed: int = 0,
+    stages: Stages = PLAIN,
 ) -> Comparison:
-    """Measures one run or several on the tasks that they share, and on `photo_ids` alone if those are given.
+    """Measures one run or several on the tasks that they share, and on the photos in `photo_ids` that meet `where`.
 
     Runs on different datasets are paired too, if the datasets have the same labels.
     """
     if samples < 1 or seed < 0 or not 0 < level < 1:
         raise UsageError("--samples is 1 or more, --seed is 0 or more, and the level lies between 0 and 1.")
-    task_ap = evaluate(runs, store=store)
+    task_ap = evaluate(runs, store=store, where=where, stages=stages)
     if len(set(runs)) < len(runs):
         raise UsageError("Name each run once.")
     for run in task_ap.filter("stale")["run"].head(1):
-        raise AffordexError(f"The run {run!r} is stale: it no longer covers the dataset's pairs. Score it again.")
-    connection = connect(store)
-    pairs = _paired(fetch(connection, "metrics/compared_pairs", runs=list(runs)), runs, photo_ids)
-    tasks, photos = pairs["task"].unique().sort().to_list(), pairs["photo"].n_unique()
+        stale = Stale(f"The run {run!r} is stale: it no longer covers the dataset's pairs. Score it again.")
+        stale.task_ap = task_ap
+        raise stale
+    shared = task_ap.filter(pl.len().over("task") == len(runs)).select("task").unique().sort("task")
+    if shared.is_empty():
+        raise AffordexError(f"The runs {', '.join(map(repr, runs))} have no task in common. {ALONE}")
+    source, tasks = Store.open(store), shared["task"].to_list()
+    known = listed(source, Run)
+    connection = connect_to_runs(source, {name: known[name] for name in runs})
+    filtered = required_photos(source, {known[name].dataset for name in runs}, where)
+    paired = _paired(of_photos(fetch(connection, "metrics/compared_photos", shared=shared), filtered), photo_ids)
+    photos = paired["photo"].n_unique()
 
-    rankings = []
-    for run in runs:
-        own = pairs.filter(run=run).select("task", "photo_id", "photo")
-        matches = fetch(connection, "metrics/ranked_matches", run=run).join(
-            own, ["task", "photo_id"], maintain_order="left"
-        )
-        by_task = matches.partition_by("task", as_dict=True)
-        parts = [by_task.get((task,), matches.clear()) for task in tasks]
-        rankings.append([(Ranking(part, AT_HALF, photos), Ranking(part, AMONG_SELECTED, photos)) for part in parts])
-    blocks = [
-        [[measure(everything, selected, weights) for everything, selected in of_run] for of_run in rankings]
-        for weights in weightings(photos, samples, seed)
-    ]
-    values = _with_mean(np.concatenate(blocks, axis=-1))
+    draws = functools.partial(weightings, photos, samples, seed)
+    drawn = list(draws()) if photos * samples <= KEPT_WEIGHTS else None
+    values, points = np.zeros((len(runs), len(tasks), len(METRICS), samples + 1)), []
+    stages.progress("Drawing intervals", 0, len(runs) * len(tasks))
+    for number, run in enumerate(runs):
+        for place, (everything, selected) in enumerate(rankings(connection, run, tasks, paired.filter(run=run))):
+            values[number, place] = np.hstack([measure(everything, selected, weights) for weights in drawn or draws()])
+            points.append(everything.curve())
+            stages.progress("Drawing intervals", len(points), len(runs) * len(tasks))
+    values = _with_mean(values)
     return Comparison(
         runs=tuple(runs),
         figures=_intervals(values, runs, tasks, level),
         differences=_intervals(values[1:] - values[0], runs[1:], tasks, level),
-        curves=_curves([[everything for everything, _ in of_run] for of_run in rankings], runs, tasks),
+        curves=_curves(np.reshape(points, (len(runs), len(tasks), 2, -1)), runs, tasks),
         task_ap=task_ap,
         tasks_left_out=tuple(task_ap.filter(pl.len().over("task") < len(runs))["task"].unique().sort()),
         photos=photos,
@@ -98,23 +117,23 @@ def compare(
     )
 
 
-def _paired(pairs: pl.DataFrame, runs: Sequence[str], photo_ids: Collection[str] | None) -> pl.DataFrame:
-    """The pairs to measure on, each with a number for its `photo`. Refuses runs that differ in them."""
-    pairs = pairs.filter(pl.col("run").n_unique().over("task") == len(runs))
-    if pairs.is_empty():
-        raise AffordexError(f"The runs {', '.join(map(repr, runs))} have no task in common. {ALONE}")
+def _paired(photos: pl.DataFrame, photo_ids: Collection[str] | None) -> pl.DataFrame:
+    """Each run's photos to measure on, with one number in `photo` for all runs. Refuses runs that differ in them."""
     if photo_ids is not None:
-        wanted = pl.Series(list(photo_ids), dtype=pl.String).implode()
-        pairs = pairs.filter(pl.col("photo_id").is_in(wanted).any().over(PHOTO))
-        if pairs.is_empty():
+        photos = photos.join(of_photos(photos, photo_ids), PHOTO, "semi")
+        if photos.is_empty():
             raise AffordexError("None of the given photo_ids is a judged photo of these runs.")
-    differing = pairs.filter(pl.len().over("task", *PHOTO, "positives") < len(runs)).sort("task", *PHOTO, "run")
-    for run, task, name in differing.select("run", "task", "file_name").head(1).iter_rows():
+    differing = photos.drop_nulls("differing").sort("differing", *PHOTO, "run")
+    for run, task, name in differing.select("run", "differing", "file_name").head(1).iter_rows():
         raise AffordexError(
             f"These runs cannot be paired, since their photos or labels differ: the labels of {name!r} for {task!r} "
             f"that {run!r} is measured on are not those of every other run. {ALONE}"
         )
-    return pairs.with_columns(photo=pl.struct(PHOTO).rank("dense").cast(pl.Int64) - 1)
+    if (photos["run"].n_unique() * photos.n_unique(PHOTO)) != len(photos):
+        raise AffordexError(
+            f"These runs cannot be paired, since other photos of their datasets meet the filter. {ALONE}"
+        )
+    return photos.with_columns(photo=pl.struct(PHOTO).rank("dense").cast(pl.Int64) - 1)
 
 
 def _with_mean(values: np.ndarray) -> np.ndarray:
@@ -132,9 +151,8 @@ def _intervals(values: np.ndarray, runs: Sequence[str], tasks: Sequence[str], le
     return rows.with_columns(value=flat[:, 0], low=low, high=high).fill_nan(None)
 
 
-def _curves(rankings: Sequence[Sequence[Ranking]], runs: Sequence[str], tasks: Sequence[str]) -> pl.DataFrame:
-    points = np.array([[ranking.curve() for ranking in of_run] for of_run in rankings])
-    points[:, [not len(ranking.positive_photos) for ranking in rankings[0]]] = np.nan
+def _curves(points: np.ndarray, runs: Sequence[str], tasks: Sequence[str]) -> pl.DataFrame:
+    """`points` is runs x tasks x (precision, score) x recalls."""
     points = _with_mean(points)
     points[:, -1, 1] = np.nan
     rows = _grid(runs, tasks, pl.Series("recall", RECALLS))

@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
@@ -16,20 +16,24 @@ from ..domain.ids import fingerprint
 from ..domain.tasks import TaskEntry, task_name
 from ..features.labels.wordings import read_wordings
 from ..models import code_id
-from ..queries.connection import connect, fetch
+from ..queries.connection import bounded, connect, fetch, stream
+from ..queries.metadata import Filter, of_photos, required_photos
 from ..store.catalogue import Dataset, Run, listed
 from ..store.forgetting import finish_forgetting
 from ..store.schemas import PREDICTIONS
 from ..store.tables import Location, Store
 from .damage import reports_damage
-from .evaluate import task_ap
 from .knowledge.entries import entry_id, task_entries
 from .retrieval.candidates import Chunk, stored_chunks
+from .runs.average_precision import task_ap
 from .runs.portable import portable_scorer
 from .runs.predictions import PAIR, claim_name, pairs_to_score, prediction_rows, publish_run
 from .scorers import NamedScorer
 from .stages import PLAIN, Stages
 from .training.weights import seen_in_training
+
+CHUNK_PHOTOS = 128
+PAIRS_A_COMMIT = 4096
 
 Boxes = Literal["detected", "true"]
 
@@ -60,13 +64,17 @@ def score(
     run: str | None = None,
     tasks: Sequence[str] = (),
     wording: str | Path | None = None,
+    where: Filter | None = None,
     boxes: Boxes = "detected",
     keep_top: int = 100,
     replace: bool = False,
     llm: str | None = None,
     stages: Stages = PLAIN,
 ) -> ScoreSummary:
-    """Scores the dataset's pairs, or every photo for a task that has none, and matches them with the labels."""
+    """Scores the dataset's pairs, or every photo for a task that has none, and matches them with the labels.
+
+    With `where`, it scores and evaluates only the photos that meet it. A later call can add the rest to the run.
+    """
     started, source = time.perf_counter(), Store.open(store)
     if boxes not in ("detected", "true") or keep_top < 1:
         raise UsageError("--boxes is detected or true, and --keep-top is 1 or more.")
@@ -75,8 +83,8 @@ def score(
     if boxes == "true" and not kept.label_set:
         raise AffordexError(f"The dataset {dataset!r} has no labels, so it has no true boxes.")
     words = _wording(dataset, kept, tasks, wording)
-    connection = connect(source)
-    photos = fetch(connection, "scoring/scorable", dataset=dataset, boxes=boxes)
+    connection, chosen = bounded(connect(source)), required_photos(source, [dataset], where)
+    photos = of_photos(fetch(connection, "scoring/scorable", dataset=dataset, boxes=boxes), chosen)
     if photos.is_empty():
         raise AffordexError(f"The dataset {dataset!r} has no built photos. Build some, or score with --boxes true.")
     has_photos = photos["image_id"].is_not_null().any()
@@ -99,17 +107,19 @@ def score(
 
     revision, scored = written + bool(len(new)), 0
     if len(new):
-        wanted = photos.join(new.group_by("photo_id").agg(tasks="task"), "photo_id")
-        chunks = stored_chunks(source, connection, dataset, kept.features, wanted, boxes)
+        wanted = photos.join(new.select(pl.col("photo_id").unique().cast(pl.String)), "photo_id", "semi")
+        chunks = stored_chunks(source, connection, dataset, kept.features, wanted, boxes, CHUNK_PHOTOS)
         stages.progress("Scoring", 0, len(new))
-        for rows in stages.map("score", functools.partial(score_chunk, scorer, entries, keep_top), chunks):
-            rows = rows.join(new, PAIR).with_columns(run_key=pl.lit(key), revision=revision)
-            stages.call("commit", source.append, PREDICTIONS, rows)
+        for rows in stages.map(
+            "score", functools.partial(score_batch, scorer, entries, keep_top), _batches(chunks, new)
+        ):
+            stages.call("commit", source.append, PREDICTIONS, rows.with_columns(run_key=pl.lit(key), revision=revision))
             scored += len(rows)
             stages.progress("Scoring", scored, len(new))
+    connection.close()
     all_tasks = bool(before and before.all_tasks) or not (tasks or wording)
     result = Run(key, dataset, scorer.name, scorer.key, kept.features, boxes, keep_top, words, all_tasks, revision, ids)
-    stages.call("match and publish", publish_run, source, name, result, replace or follows)
+    stages.call("match and publish", publish_run, source, name, result, replace or follows, stages)
     return ScoreSummary(
         run=name,
         dataset=dataset,
@@ -119,14 +129,26 @@ def score(
         already_done=len(pairs) - len(new),
         unbuilt=len(new) - scored,
         unknown_tasks=tuple(entry.task for entry in entries.values() if not entry.objects),
-        task_ap=stages.call("evaluate", task_ap, source, [name]),
+        task_ap=stages.call("evaluate", task_ap, source, name, chosen, stages=stages),
         seconds=time.perf_counter() - started,
     )
 
 
-def score_chunk(scorer: NamedScorer, entries: Mapping[str, TaskEntry], keep_top: int, chunk: Chunk) -> pl.DataFrame:
-    """Rows of predictions for the `tasks` of each photo in the chunk."""
-    asked = chunk.photos.select("tasks").with_row_index().explode("tasks").group_by("tasks").agg("index").sort("tasks")
+def _batches(chunks: Iterator[Chunk], pairs: pl.DataFrame) -> Iterator[tuple[Chunk, pl.DataFrame]]:
+    """Each chunk with its pairs, a few tasks at a time. A pair's `place` is that of its photo in the chunk."""
+    for chunk in chunks:
+        places = chunk.photos.select(pl.col("photo_id").cast(pairs.schema["photo_id"])).with_row_index("place")
+        own = pairs.join(places, "photo_id").cast({pl.selectors.enum(): pl.String}).sort("task", "place")
+        for some in own.iter_slices(PAIRS_A_COMMIT):
+            yield chunk, some
+
+
+def score_batch(
+    scorer: NamedScorer, entries: Mapping[str, TaskEntry], keep_top: int, batch: tuple[Chunk, pl.DataFrame]
+) -> pl.DataFrame:
+    """The pairs, with their predictions."""
+    chunk, pairs = batch
+    asked = pairs.group_by("task", maintain_order=True).agg("place")
     # Tasks that are asked of the same photos share what does not depend on the task.
     part_for: Callable[[tuple[int, ...]], Chunk] = functools.lru_cache(1)(lambda places: chunk.take(np.array(places)))
     rows = []
@@ -134,9 +156,8 @@ def score_chunk(scorer: NamedScorer, entries: Mapping[str, TaskEntry], keep_top:
         part = chunk if len(places) == len(chunk.photos) else part_for(tuple(places))
         scores = scorer.scorer.score(part.candidates, entries[task]) if len(part.candidates) else None
         rows.append(prediction_rows(part, task, scores, keep_top))
-    return pl.concat(rows).join(
-        chunk.photos.select("photo_id", seen_in_training=seen_in_training(scorer.trained_on)), "photo_id"
-    )
+    seen = chunk.photos.select("photo_id", seen_in_training=seen_in_training(scorer.trained_on))
+    return pairs.join(seen, "photo_id", maintain_order="left").hstack(pl.concat(rows).drop(PAIR))
 
 
 def _wording(dataset: str, kept: Dataset, tasks: Sequence[str], wording: str | Path | None) -> dict[str, str]:
@@ -171,8 +192,13 @@ def _default_name(store: Store, model: str, dataset: str, boxes: str, wording: s
 
 
 def _pairs(connection: DuckDBPyConnection, dataset: str, photos: pl.DataFrame, ids: Mapping[str, str]) -> pl.DataFrame:
-    """task, photo_id, entry_id and basis of each pair to answer."""
-    tasks = pl.DataFrame(list(ids.items()), schema=["task", "entry_id"], orient="row")
-    judged = fetch(connection, "scoring/pairs", dataset=dataset).join(tasks, "task")
-    unjudged = tasks.join(judged, "task", "anti").join(photos.select("photo_id"), how="cross")
-    return pl.concat([judged, unjudged.select(judged.columns)]).join(photos.select("photo_id", "basis"), "photo_id")
+    """task, photo_id, entry_id and basis of each pair to answer, as enums."""
+    tasks, photos = (
+        rows.select(column.cast(pl.Enum(column.unique())) for column in rows)
+        for rows in (pl.DataFrame({"task": list(ids), "entry_id": list(ids.values())}), photos["photo_id", "basis"])
+    )
+    keys = pl.Schema({"task": tasks.schema["task"], "photo_id": photos.schema["photo_id"]})
+    pieces = stream(connection, "scoring/pairs", 100_000, dataset=dataset)
+    judged = pl.concat([keys.to_frame(), *(piece.cast(keys, strict=False) for piece in pieces)])
+    unjudged = tasks.select("task").join(judged, "task", "anti").join(photos.select("photo_id"), how="cross")
+    return pl.concat([judged, unjudged]).join(tasks, "task").join(photos, "photo_id")

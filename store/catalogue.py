@@ -91,6 +91,7 @@ class Run:
     entry_ids: dict[str, str] = field(default_factory=dict)
     label_set: str | None = None
     match_set: str | None = None
+    """What the keys of its rows in `matches` begin with."""
 
 
 @dataclass(frozen=True)

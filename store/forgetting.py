@@ -126,8 +126,8 @@ def named_by(entries: pl.DataFrame) -> dict[str, set[str]]:
 
 
 def owner_key(column: str) -> pl.Expr:
-    # The weights of a fold are under `key/fold`.
-    return pl.col(column).str.replace("/.*", "") if column == "model_key" else pl.col(column)
+    # The weights of a fold are under `key/fold`, and the matches of a pair under `run_key/digest`.
+    return pl.col(column).str.replace("/.*", "") if column in ("model_key", "match_set") else pl.col(column)
 
 
 def written_by(time: datetime) -> pl.Expr:

@@ -19,6 +19,7 @@ def score(
     wording: Annotated[
         Path | None, Option(metavar="CSV", help="Ask the tasks of the column `task` in the words of `text`.")
     ] = None,
+    where: options.Where = None,
     boxes: Annotated[
         Literal["detected", "true"], Option(help="The detector's boxes, or the labelled ones.")
     ] = "detected",
@@ -38,6 +39,7 @@ def score(
         run=run,
         tasks=task or (),
         wording=wording,
+        where=where,
         boxes=boxes,
         keep_top=keep_top,
         replace=replace,

@@ -1,9 +1,9 @@
 """AP, precision and recall when each photo counts some number of times. A bootstrap is many such weightings at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 from scipy.sparse import csr_array
 
 from .greedy import SELECTED_SETTING
@@ -15,42 +15,68 @@ AT_HALF, AMONG_SELECTED = 0, SELECTED_SETTING
 WEIGHTS_AT_ONCE = 2_000_000
 
 
+@dataclass(frozen=True)
+class Events:
+    """The predictions that are a hit or ignored under some bit, by index, with their bits."""
+
+    index: np.ndarray
+    hits: np.ndarray
+    ignored: np.ndarray
+
+
 class Ranking:
-    """One run's predictions for one task, best first, reduced to its hits and the wrong boxes between them."""
+    """One run's predictions for one task, best first, reduced to its events and the wrong boxes between them."""
 
-    def __init__(self, matches: pl.DataFrame, bit: int, photos: int) -> None:
-        """`matches` is in ranking order, and its `photo` is a number below `photos`."""
-        counted = matches.filter(pl.col("score").is_not_null(), pl.col("ignored") & (1 << bit) == 0)
-        hit, photo = counted["hits"].to_numpy() >> bit & 1 == 1, counted["photo"].to_numpy()
-        self.photos, self.hit_photos, self.hit_scores = photos, photo[hit], counted["score"].to_numpy()[hit]
-        # Row i counts each photo's wrong boxes between hit i - 1 and hit i. The last row has those after all hits.
-        places = (np.cumsum(hit)[~hit], photo[~hit])
-        self.wrong = csr_array((np.ones(len(places[0])), places), shape=(hit.sum() + 1, photos))
-        self.positive_photos = matches.filter(pl.col("outcome").is_in(["hit", "missed"]))["photo"].to_numpy()
+    def __init__(self, scores: np.ndarray, photo: np.ndarray, events: Events, positives: np.ndarray) -> None:
+        """Of equal `scores`, the earlier ranks first. `photo` indexes `positives`, each photo's labels to find."""
+        # Complex numbers sort by their real part first, so only the events need sorting.
+        keys = -scores + 1j * np.arange(len(scores))
+        order = np.argsort(keys[events.index])
+        index, self._hits, self._ignored = events.index[order], events.hits[order], events.ignored[order]
+        self._photo, self._scores, self.positives = photo[index], scores[index], positives
+        plain = np.ones(len(scores))
+        plain[index] = 0
+        # Row i counts each photo's other boxes between event i - 1 and event i. The last row has those after all.
+        places = (np.searchsorted(keys[index], keys), photo)
+        self._between = csr_array((plain, places), shape=(len(index) + 1, len(positives)))
 
-    def measure(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """AP, and precision and recall of the whole ranking, for each column of photos x samples `weights`.
+    def measure(self, weights: np.ndarray, bits: Sequence[int] = (AT_HALF,)) -> np.ndarray:
+        """AP, and precision and recall of the whole ranking: 3 x `bits` x the columns of photos x samples `weights`.
 
         AP and recall are NaN where there is nothing to find, and precision where there is no prediction.
         """
-        precision, recall, found, wrong, positives = self._at_hits(weights)
-        reached = np.searchsorted(RECALLS, recall, "right")
-        ap = (precision * np.diff(reached, axis=0, prepend=0)).sum(axis=0) / len(RECALLS)
-        with np.errstate(invalid="ignore"):
-            return np.where(positives > 0, ap, np.nan), found / (found + wrong), found / positives
+        positives, between, figures = self.positives @ weights, self._between @ weights, []
+        for bit in bits:
+            precision, found, wrong = self._at_hits(weights, between, bit)
+            reached = np.searchsorted(RECALLS, found[1:] / np.maximum(positives, 1), "right")
+            ap = (precision * np.diff(reached, axis=0, prepend=0)).sum(axis=0) / len(RECALLS)
+            with np.errstate(invalid="ignore"):
+                figures.append(
+                    [np.where(positives > 0, ap, np.nan), found[-1] / (found[-1] + wrong), found[-1] / positives]
+                )
+        return np.stack(figures, axis=1)
 
-    def curve(self) -> tuple[np.ndarray, np.ndarray]:
-        """At each of `RECALLS`, COCO's interpolated precision and the score that reaches it: 0 and NaN if none does."""
-        precision, recall, *_ = self._at_hits(np.ones((self.photos, 1)))
-        first = np.searchsorted(recall[:, 0], RECALLS)
-        return np.append(precision, 0)[first], np.append(self.hit_scores, np.nan)[first]
+    def curve(self) -> np.ndarray:
+        """At each of `RECALLS`, COCO's interpolated precision and the score that reaches it: 0 and NaN if none does.
 
-    def _at_hits(self, weights: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Interpolated precision and recall at each hit, then the totals of hits, wrong boxes and positives."""
-        hits, positives = weights[self.hit_photos], weights[self.positive_photos].sum(axis=0)
-        found, wrong = hits.cumsum(axis=0), (self.wrong @ weights).cumsum(axis=0)
-        precision = np.maximum.accumulate((found / np.maximum(found + wrong[:-1], 1))[::-1])[::-1]
-        return precision, found / np.maximum(positives, 1), hits.sum(axis=0), wrong[-1], positives
+        All are NaN where there is nothing to find.
+        """
+        if not self.positives.any():
+            return np.full((2, len(RECALLS)), np.nan)
+        once = np.ones((len(self.positives), 1))
+        precision, found, _ = self._at_hits(once, self._between @ once, AT_HALF)
+        first = np.searchsorted(found[1:, 0] / self.positives.sum(), RECALLS)
+        return np.stack([np.append(precision, 0), np.append(self._scores[self._hits & 1 == 1], np.nan)])[:, first]
+
+    def _at_hits(self, weights: np.ndarray, between: np.ndarray, bit: int) -> tuple[np.ndarray, ...]:
+        """The interpolated precision at each hit, the hits so far from 0, and the total of wrong boxes."""
+        hit, wrong = self._hits >> bit & 1 == 1, between.copy()
+        fails = np.flatnonzero((self._hits | self._ignored) >> bit & 1 == 0)
+        wrong[fails] += weights[self._photo[fails]]
+        wrong = wrong.cumsum(axis=0)
+        found = np.vstack([np.zeros(weights.shape[1]), weights[self._photo[hit]]]).cumsum(axis=0)
+        precision = found[1:] / np.maximum(found[1:] + wrong[:-1][hit], 1)
+        return np.maximum.accumulate(precision[::-1])[::-1], found, wrong[-1]
 
 
 def weightings(photos: int, samples: int, seed: int) -> Iterator[np.ndarray]:
@@ -64,4 +90,4 @@ def weightings(photos: int, samples: int, seed: int) -> Iterator[np.ndarray]:
 
 def measure(everything: Ranking, selected: Ranking, weights: np.ndarray) -> np.ndarray:
     """`METRICS` x samples."""
-    return np.stack([everything.measure(weights)[0], *selected.measure(weights)])
+    return np.concatenate([everything.measure(weights)[0], *selected.measure(weights, [AMONG_SELECTED])])

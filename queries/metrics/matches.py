@@ -1,38 +1,40 @@
-"""Makes the rows of `matches`: each prediction with its outcome, and each label that was missed."""
+"""Makes the rows of the table `matches`: the outcomes of the predictions that touch a label."""
 
 import numpy as np
 import polars as pl
 
 from ...domain.boxes import COORDINATES, iou
-from .greedy import Overlaps, match
+from .greedy import SIZES, Overlaps, match
 
 MAX_DETECTIONS = 100
 POOR_BOX_IOU = 0.1
 OVERLAPS_AT_ONCE = 200_000
 PAIR = ["task", "photo_id"]
-LISTS = ["box_id", *COORDINATES, "class", "score", "selected"]
+LISTS = ["box_id", *COORDINATES, "score", "selected"]
 OUTCOMES = ["hit", "ignored", "duplicate", "wrong object", "poor box", "background"]
 
 
-def match_rows(predictions: pl.DataFrame, labels: pl.DataFrame, photo_order: pl.DataFrame) -> pl.DataFrame:
-    """`predictions` has a row for each scored pair that was judged, with its boxes as lists, best first.
+def match_rows(predictions: pl.DataFrame, labels: pl.DataFrame) -> pl.DataFrame:
+    """`predictions` has a row for each pair, with its `match_set` and its boxes as lists, best first.
 
-    `labels` has the labels of the run's tasks, with `difficult`, and `photo_order` gives each `photo_id` its `place`.
+    `labels` are in the order of their file, with `difficult`. Each pair also gets a row without an outcome, which says
+    that it was matched.
     """
-    pairs = (
-        pl.concat([predictions.select(PAIR), labels.select(PAIR)]).unique(maintain_order=True).with_row_index("pair")
-    )
-    labels = labels.join(pairs, PAIR).sort("pair", "label_id")
-    positive = pl.col("preferred") & ~pl.col("iscrowd")
-    pairs = pairs.join(photo_order, "photo_id", maintain_order="left").with_columns(
-        positive_photo=pl.col("pair").is_in(labels.filter(positive)["pair"].implode())
-    )
-    boxes = predictions.select(pl.col(LISTS).list.head(MAX_DETECTIONS)).with_row_index("pair")
-    boxes = boxes.filter(pl.col("score").list.len() > 0).with_columns(rank=pl.int_ranges(pl.col("score").list.len()))
-    boxes = boxes.explode([*LISTS, "rank"])
+    pairs = predictions.select("match_set", *PAIR)
+    labels = labels.join(pairs.with_row_index("pair"), PAIR, maintain_order="left").sort("pair", maintain_order=True)
+    counts = predictions["score"].list.len().to_numpy().astype(np.int64)
+    boxes = pl.DataFrame([predictions[name].explode(empty_as_null=False) for name in LISTS])
+    pair = np.repeat(np.arange(len(pairs)), counts)
+    rank = np.arange(len(boxes)) - (np.cumsum(counts) - counts)[pair]
+    detection, truth, overlap = _overlaps(boxes, pair, labels, len(pairs))
+    detection, truth, overlap = (column[rank[detection] < MAX_DETECTIONS] for column in (detection, truth, overlap))
 
-    pair, areas = boxes["pair"].to_numpy().astype(np.int64), (boxes["w"] * boxes["h"]).to_numpy()
-    detection, truth, overlap = _overlaps(boxes, labels, len(pairs))
+    # From here on, only the predictions that are more than plain background.
+    areas = (boxes["w"] * boxes["h"]).to_numpy()
+    kept = ((areas < SIZES[0, 0]) | (areas > SIZES[0, 1])) & (rank < MAX_DETECTIONS)
+    kept[detection] = True
+    detection = (np.cumsum(kept) - 1)[detection]
+    boxes, pair, rank, areas = boxes.filter(kept), pair[kept], rank[kept], areas[kept]
     preferred, crowds = labels["preferred"].to_numpy(), labels["iscrowd"].to_numpy()
     close, counted = overlap >= 0.5, (preferred & ~crowds)[truth]
     edges = close & preferred[truth]
@@ -64,26 +66,18 @@ def match_rows(predictions: pl.DataFrame, labels: pl.DataFrame, photo_order: pl.
 
     own = labels.select(pl.col("label_id", "class", "area").gather(pl.Series(label).replace(-1, None)))
     scored = boxes.select(
-        "pair",
-        "rank",
         "box_id",
         "score",
         "selected",
-        pl.coalesce(own["class"], "class"),
-        label_id=own["label_id"],
+        *own.drop("area"),
         area=own["area"].fill_null(pl.Series(areas)),
         iou=best,
         outcome=pl.Series(OUTCOMES).gather(outcome),
+        tie_order=rank,
         hits=matched.hits,
         ignored=matched.ignored,
     )
-    missed = labels.filter(
-        positive & ~pl.int_range(pl.len()).is_in(pl.Series(matched.label[matched.label >= 0]).implode())
-    )
-    missed = missed.select("pair", "label_id", "class", "area", outcome=pl.lit("missed"))
-    rows = pl.concat([scored, missed], how="diagonal_relaxed")
-    rows = rows.hstack(pairs.drop("pair")[rows["pair"]])
-    return rows.with_columns(tie_order=pl.col("place").cast(pl.Int64) * MAX_DETECTIONS + pl.col("rank"))
+    return pl.concat([scored.hstack(pairs[pair]), pairs], how="diagonal").with_columns(positive_photo=None)
 
 
 def _as_in_voc(detection: np.ndarray, difficult: np.ndarray, overlap: np.ndarray) -> np.ndarray:
@@ -95,12 +89,13 @@ def _as_in_voc(detection: np.ndarray, difficult: np.ndarray, overlap: np.ndarray
     return difficult == (best[1] > best[0])[detection]
 
 
-def _overlaps(boxes: pl.DataFrame, labels: pl.DataFrame, pairs: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _overlaps(
+    boxes: pl.DataFrame, pair: np.ndarray, labels: pl.DataFrame, pairs: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Prediction, label and IoU, wherever the two are of one pair and overlap enough to matter."""
     per_pair = np.bincount(labels["pair"].to_numpy(), minlength=pairs)
-    pair = boxes["pair"].to_numpy()
     counts, first = per_pair[pair], (np.cumsum(per_pair) - per_pair)[pair]
-    ours, theirs = (frame.select(COORDINATES).to_numpy().T for frame in (boxes, labels))
+    ours, theirs = (np.stack([frame[side].to_numpy() for side in COORDINATES]) for frame in (boxes, labels))
     crowds, ends = (labels["iscrowd"] & ~labels["difficult"]).to_numpy(), np.cumsum(counts)
     parts = []
     cuts = np.searchsorted(ends, np.arange(OVERLAPS_AT_ONCE, counts.sum(), OVERLAPS_AT_ONCE))

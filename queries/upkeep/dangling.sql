@@ -27,17 +27,13 @@ found(fault, subject) as (
     anti join stored.photos using (photo_id)
     union all
     select 'predictions', run
-    from (select distinct run, task, photo_id from matches where score is not null)
-    anti join steps.current_predictions using (run, task, photo_id)
+    from (select distinct match_set[:16] as match_set, task, photo_id from stored.matches where outcome is distinct from 'missed')
+    join steps.run_tasks using (match_set, task)
+    anti join stored.predictions using (run_key, task, photo_id)
     union all
     select 'predictions', run from steps.runs where revision > 0 and not list_contains($tables, 'predictions')
     union all
-    select 'matches', run
-    from steps.current_predictions as p
-    join steps.runs as r using (run)
-    semi join (select label_set, photo_id, unnest(tasks) as task from stored.judged) as j
-        on j.label_set = r.label_set and j.photo_id = p.photo_id and j.task = p.task
-    where len(p.score) > 0 and r.match_set not in (select match_set from stored.matches)
+    select 'matches', run from steps.unmatched_pairs
     union all
     select if(model in (select model from taught), 'derived weights', 'weights'), model from models anti join stored.weights using (model_key)
     union all

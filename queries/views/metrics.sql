@@ -68,24 +68,40 @@ create macro average_precision(m, iou := 0.5, size := 'all') as steps.ap_under(
 );
 
 create view task_ap as
-with measured as (
+with placed as (
+    -- Unlike the list in `steps.events`, a window can spill to disk.
     select
-        run, task,
-        steps.events(m, 1023 | (1::bigint << 40)) as events,
-        steps.positives(m, 0) as positives,
-        -- Photos with nothing to find hold no hit, so leaving them out only moves the hits up.
-        steps.events({score: if(positive_photo, score, null), tie_order: tie_order, hits: hits, ignored: ignored}, 1)
-            as events_in_positive_photos
-    from matches as m
+        run, task, hits, ignored, selected, row_number() over better as place,
+        count(*) filter (selected) over better as among_selected,
+        count(*) filter (positive_photo) over better as among_positive_photos, positive_photo
+    from matches
+    where score is not null
+    window better as (partition by run, task order by score desc, tie_order rows unbounded preceding)
+),
+measured as (
+    select
+        run, task, list({place: place, hits: hits, ignored: ignored} order by place) as events,
+        list({place: among_selected, hits: hits, ignored: ignored} order by place) filter (selected) as selected,
+        list({place: among_positive_photos, hits: hits, ignored: ignored} order by place) filter (positive_photo) as positive
+    from placed
+    where (hits | ignored) & 1023 <> 0 or (selected and (hits | ignored) >> 40 = 1)
     group by run, task
 )
 select
     run, task,
-    if(s.stale, null, steps.mean_ap(events, [0], positives)) as ap50,
-    if(s.stale, null, steps.mean_ap(events, range(10), positives)) as ap,
-    if(s.stale, null, steps.mean_ap(events, [40], positives)) as ap50_selected,
-    if(s.stale, null, steps.mean_ap(events_in_positive_photos, [0], positives)) as ap50_positive_photos,
-    coalesce(positives, 0) as positives, photos, photos_missing, photos_seen_in_training, s.stale
+    if(stale, null, steps.mean_ap(events, [0], positives)) as ap50,
+    if(stale, null, steps.mean_ap(events, range(10), positives)) as ap,
+    if(stale, null, steps.mean_ap(selected, [40], positives)) as ap50_selected,
+    if(stale, null, steps.mean_ap(positive, [0], positives)) as ap50_positive_photos,
+    positives, photos, photos_missing, photos_seen_in_training, stale
 from steps.coverage
-join steps.stale_runs as s using (run)
 left join measured using (run, task);
+
+-- The pairs that each run is measured on. Across datasets, a photo is known by its name in the labels.
+create view steps.compared_pairs as
+select run, task, photo_id, file_name, namesake, positives
+from steps.pair_states
+join (
+    select photo_id, file_name, row_number() over (partition by dataset, file_name order by path, photo_id) as namesake
+    from photos
+) using (photo_id);

@@ -1,1 +1,0 @@
-select * from task_ap where run in (select unnest($runs)) order by list_position($runs, run), task

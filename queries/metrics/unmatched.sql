@@ -1,0 +1,1 @@
+select key as match_set, task, photo_id, attempt from steps.unmatched_pairs
