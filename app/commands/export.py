@@ -21,6 +21,7 @@ def export(
     views: Annotated[bool, Option("--views", help="Write every SQL view as a Parquet file instead.")] = False,
     view: Annotated[list[str] | None, Option(metavar="NAME", help="Write only this view. May be repeated.")] = None,
     task: options.Tasks = None,
+    where: options.Where = None,
     selected: Annotated[bool, Option("--selected", help="Only the boxes that the model selected.")] = False,
     min_score: Annotated[float | None, Option(metavar="S", help="Only the boxes with this score or more.")] = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace files of the same name.")] = False,
@@ -28,11 +29,20 @@ def export(
 ) -> None:
     """Write predictions or labels for other tools, with your own ids and file names, or the views as Parquet."""
     from ...pipelines import export as job
+    from ..progress import ShownStages
 
     if views or view:
-        if run or dataset or task or selected or min_score is not None or form not in (None, "parquet"):
+        if (
+            run
+            or dataset
+            or task
+            or where is not None
+            or selected
+            or min_score is not None
+            or form not in (None, "parquet")
+        ):
             raise UsageError("--views writes whole views as Parquet. It takes no run, dataset, filter or other format.")
-        counts = job.export_views(out, views=view or (), overwrite=overwrite, store=store)
+        counts = job.export_views(out, views=view or (), overwrite=overwrite, store=store, stages=ShownStages())
         show_table(["view", "rows"], counts.items())
         say(f"Wrote {counted(len(counts), 'Parquet file')} to {out}.")
         return
@@ -42,10 +52,12 @@ def export(
         format=form,
         dataset=dataset,
         tasks=task or (),
+        where=where,
         selected=selected,
         min_score=min_score,
         overwrite=overwrite,
         store=store,
+        stages=ShownStages(),
     )
     say(f"Wrote {counted(summary.boxes, 'box')} of {counted(summary.photos, 'photo')} to {out}, as {summary.format}.")
     for note in summary.notes:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -12,6 +13,7 @@ import polars as pl
 from ...domain.boxes import COORDINATES
 from .tables import Labels
 
+SELECTED = pl.selectors.matches("^selected$")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 
 
@@ -20,7 +22,7 @@ def write_annotations(labels: Labels, out: Path) -> None:
     # pycocotools takes a match with annotation 0 for no match.
     own_ids = boxes["source_id"].replace("0", None)
     annotations = boxes.with_columns(pl.col("iscrowd").cast(pl.Int8), id=_ids(own_ids)).select(
-        "id", "image_id", "category_id", "bbox", "area", "iscrowd", pl.selectors.matches("^score$")
+        "id", "image_id", "category_id", "bbox", "area", "iscrowd", pl.selectors.matches("^score$"), SELECTED
     )
     document = {
         "info": {},
@@ -32,12 +34,19 @@ def write_annotations(labels: Labels, out: Path) -> None:
     out.write_bytes(msgspec.json.encode(document))
 
 
-def write_results(labels: Labels, out: Path) -> None:
-    """Boxes without scores are certain. The names make the file readable where the ids were made up."""
-    *_, boxes = _with_ids(labels)
-    score = pl.col("score") if "score" in boxes.columns else pl.lit(1.0)
-    rows = boxes.select("image_id", "category_id", "bbox", score=score, category_name="name", file_name="file_name")
-    out.write_bytes(_json(rows))
+def write_results(parts: Iterable[Labels], out: Path) -> None:
+    """The boxes of all parts. Those without scores are certain. The names make the file readable without its ids."""
+    with out.open("wb") as file:
+        before = b"["
+        for *_, boxes in map(_with_ids, parts):
+            score = pl.col("score") if "score" in boxes.columns else pl.lit(1.0).alias("score")
+            rows = boxes.select(
+                "image_id", "category_id", "bbox", score, SELECTED, category_name="name", file_name="file_name"
+            )
+            if len(boxes):
+                file.writelines([before, memoryview(_json(rows))[1:-1]])
+                before = b","
+        file.write(b"]" if before == b"," else b"[]")
 
 
 def numbered(labels: Labels) -> Labels:
@@ -71,4 +80,5 @@ def _ids(own: pl.Series) -> pl.Series:
 
 def _json(rows: pl.DataFrame) -> msgspec.Raw:
     """ASCII only, since pycocotools opens files in the system's encoding."""
-    return msgspec.Raw(_NOT_ASCII.sub(lambda text: json.dumps(text[0])[1:-1], rows.write_json()))
+    text = rows.write_json()
+    return msgspec.Raw(text if text.isascii() else _NOT_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], text))

@@ -1,5 +1,6 @@
 """Labels as CSV that spreadsheets open safely, and that `read_labels` reads back."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
@@ -9,7 +10,14 @@ from .csv_files import as_text
 from .tables import Labels
 
 
-def write_csv(labels: Labels, out: Path) -> None:
+def write_csv(parts: Iterable[Labels], out: Path) -> None:
+    with out.open("wb") as file:
+        for number, labels in enumerate(parts):
+            # Without the byte order mark, Excel reads other scripts as Latin letters.
+            _rows(labels).write_csv(file, include_bom=number == 0, include_header=number == 0)
+
+
+def _rows(labels: Labels) -> pl.DataFrame:
     """One row a box, and then one for each judged pair that has none."""
     pairs = labels.photos.select("file_name", task="tasks").explode("task").drop_nulls()
     empty = pairs.join(labels.boxes, on=["file_name", "task"], how="anti", maintain_order="left")
@@ -26,5 +34,4 @@ def write_csv(labels: Labels, out: Path) -> None:
             "image_id",
         )
     )
-    # Without the byte order mark, Excel reads other scripts as Latin letters.
-    rows.with_columns(as_text(pl.col(pl.String))).write_csv(out, include_bom=True)
+    return rows.with_columns(as_text(pl.col(pl.String)))

@@ -36,9 +36,9 @@ def write_labels(
     preferred = replace(labels, boxes=boxes.filter("preferred"))
     writers = {
         "coco": lambda: write_annotations(preferred, out),
-        "coco-results": lambda: write_results(preferred, out),
+        "coco-results": lambda: write_results([preferred], out),
         "yolo": lambda: write_yolo(preferred, out, files or {}),
-        "csv": lambda: write_csv(replace(labels, boxes=boxes), out),
+        "csv": lambda: write_csv([replace(labels, boxes=boxes)], out),
     }
     if format not in writers:
         raise unknown("label format", format, get_args(OutputFormat))
