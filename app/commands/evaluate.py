@@ -25,9 +25,18 @@ def evaluate(
     ] = None,
     predictions: Annotated[
         Path | None,
-        Option(metavar="FILE|FOLDER|GLOB", help="Import COCO results first, as the first RUN or under their name."),
+        Option(
+            metavar="FILE|FOLDER|GLOB",
+            help="Import Parquet, CSV or COCO results first, as the first RUN or under their name.",
+        ),
     ] = None,
     dataset: Annotated[str, Option(metavar="NAME", help="The dataset that --predictions is about.")] = "default",
+    task: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help="A task that --predictions answers. May be repeated. Default: all."),
+    ] = None,
+    where: options.Where = None,
+    by: Annotated[str | None, Option(metavar="COLUMN", help="Break AP down by a column of the metadata.")] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the result, as .png, .svg or .pdf.")] = None,
     report: Annotated[
         Path | None, Option(metavar="FILE", help="Write the runs' page, photos included, as one .html file.")
@@ -40,25 +49,40 @@ def evaluate(
 ) -> None:
     """Show each task's average precision with its interval, and how runs differ."""
     from ...pipelines import evaluate as job
-    from ...pipelines.compare import compare
+    from ...pipelines.compare import Stale, compare
     from ..plot import check_plot_path, save_plot
+    from ..progress import ShownStages
     from ..web.report import check_report_path, save_report
 
     runs = runs or ([predictions.stem] if predictions else [])
     if not runs:
         raise UsageError("Name a run, or give --predictions. `affordex status` lists the runs.")
+    if task and not predictions:
+        raise UsageError("--task is for --predictions.")
+    if (by is not None and (plot or report)) or (where is not None and report):
+        raise UsageError("--by draws no --plot, and a --report shows all photos, without --where or --by.")
     if plot:
         check_plot_path(plot, overwrite)
     if report:
         check_report_path(report, store, overwrite)
+    stages = ShownStages()
     if predictions:
-        left_out = job.import_predictions(predictions, run=runs[0], dataset=dataset, store=store, replace=replace)
+        job.check_slices(store, dataset, where, by)
+        left_out = job.import_predictions(
+            predictions, run=runs[0], dataset=dataset, tasks=task or (), store=store, replace=replace, stages=stages
+        )
         if left_out:
             say(f"Left out {counted(left_out, 'prediction')} about photos or tasks that the labels do not judge.")
-    if len(runs) == 1 and not (plot or report) and (rows := job.evaluate(runs, store=store))["stale"].any():
-        show_task_ap(rows)
+    if by is not None:
+        show_breakdown(job.evaluate(runs, store=store, where=where, by=by, stages=stages))
         return
-    comparison = compare(runs, store=store, samples=samples, seed=seed)
+    try:
+        comparison = compare(runs, store=store, where=where, samples=samples, seed=seed, stages=stages)
+    except Stale as error:
+        if len(runs) > 1 or plot or report:
+            raise
+        show_task_ap(error.task_ap)
+        return
     show_comparison(comparison)
     if plot:
         save_plot(comparison, plot, overwrite)
@@ -73,6 +97,19 @@ def show_task_ap(task_ap: "pl.DataFrame") -> None:
         means = ("mean", *rows.select(FIGURES).mean().row(0), None, None)
         show_table(["task", *FIGURES, *COUNTS], [*rows.select("task", *FIGURES, *COUNTS).rows(), means], f"Run {run}")
         _show_cautions(run, rows)
+
+
+def show_breakdown(task_ap: "pl.DataFrame") -> None:
+    """`task_ap` has the column that it is broken down by in second place."""
+    by = task_ap.columns[1]
+    for (run,), of_run in task_ap.group_by("run", maintain_order=True):
+        rows = []
+        for (value,), own in of_run.group_by(of_run[by], maintain_order=True):
+            shown = "(none)" if value is None else str(value)
+            rows += [(shown, *row) for row in own.select("task", *FIGURES, *COUNTS).iter_rows()]
+            rows.append((shown, "mean", *own.select(FIGURES).mean().row(0), own["positives"].sum(), None))
+        show_table([by, "task", *FIGURES, *COUNTS], rows, f"Run {run}")
+        _show_cautions(run, of_run)
 
 
 def show_comparison(comparison: "Comparison") -> None:

@@ -35,6 +35,8 @@ def imported_proposals(
     Stored proposals never change. So where other labels give the same file another meaning, it gets the next id.
     """
     results, _ = results_for(file, entries, strangers="skip")
+    if results["x"].has_nulls():
+        raise AffordexError(f"{file}: a detection needs a bbox.")
     if results.select((~pl.col("score").is_between(0, 1)).any()).item():
         raise AffordexError(f"{file}: a detection's score is a confidence from 0 to 1.")
     results = results.with_columns(classes_of(results, categories, classes, file).alias("class"))

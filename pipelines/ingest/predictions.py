@@ -1,4 +1,4 @@
-"""Reads another system's predictions: one file of COCO results, or COCO-Tasks' files, one a task."""
+"""Reads another system's predictions: a table, a file of COCO results, or COCO-Tasks' files, one a task."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
+from ...domain.boxes import COORDINATES
 from ...domain.errors import AffordexError
+from ...domain.ids import content_id, file_id
 from ...features.labels.coco_classes import COCO_IDS
 from ...features.labels.coco_tasks import TASKS, task_of_results
 from ...features.labels.places import accessing, opening
@@ -15,26 +17,50 @@ from ...features.labels.sources import files_under, matches
 from ...queries.metrics.matches import PAIR
 from ...store.catalogue import LabelSet
 from .file_names import SPLIT
-from .photo_rows import PhotoRow
+from .photo_rows import PhotoRow, PhotoRows
+from .prediction_tables import PREDICTION_SPELLINGS, REQUIRED, table_predictions, with_stored_boxes
 from .result_categories import ADVICE, from_ultralytics, tasks_of
 from .result_photos import results_for
+from .user_tables import Frame, UserTable, read_table
+
+COLUMNS = [*PAIR, "box_id", *COORDINATES, "class", "score", "selected"]
+_OPENING = rb"(\xef\xbb\xbf)?\s*"
+RUN_FILE = "predictions.parquet"
+"""In a YOLO folder that was exported from a run, since its label files have no place for scores."""
 
 
 @dataclass(frozen=True)
 class Predictions:
-    files: list[Path]
+    ids: list[str]
+    """Stand for the content of each file or frame."""
     boxes: pl.DataFrame
-    """The rows that are about a judged pair, with its `task` and `photo_id`."""
+    """The rows that are about a judged pair, with `COLUMNS`. `box_id` and `selected` are null where not given."""
     tasks: list[str] | None
     """The tasks that the files answer, if they are one a task."""
     left_out: int
 
 
 def read_predictions(
-    source: str | Path, entries: Sequence[PhotoRow], labels: LabelSet, pairs: pl.DataFrame
+    source: str | Path | Frame, photos: PhotoRows, labels: LabelSet, pairs: pl.DataFrame
 ) -> Predictions:
-    """`source` is a file, a folder or a glob, and `pairs` are the dataset's judged pairs."""
-    files, parts, rows = _files(source), [], 0
+    """`source` is a frame, a file, a folder or a glob, and `pairs` are the dataset's judged pairs."""
+    if isinstance(source, str | Path):
+        path = Path(source).expanduser()
+        with accessing(path):
+            path = path / RUN_FILE if (path / RUN_FILE).is_file() else path
+            if not path.is_file() or path.suffix.lower() == ".json" or re.match(_OPENING + rb"[\[{]", opening(path)):
+                return _coco_predictions(source, photos, labels, pairs)
+        source = path
+    table = read_table(source, REQUIRED, PREDICTION_SPELLINGS)
+    rows = table_predictions(table, photos)
+    boxes = rows.join(pairs, PAIR, "semi", maintain_order="left").select(COLUMNS)
+    if len(rows) and boxes.is_empty():
+        raise table.error("none of its predictions is about a task and photo that the labels judge.")
+    return Predictions([content_id(rows.select(COLUMNS).write_csv().encode())], boxes, None, len(rows) - len(boxes))
+
+
+def _coco_predictions(source: str | Path, photos: PhotoRows, labels: LabelSet, pairs: pl.DataFrame) -> Predictions:
+    files, entries, parts, rows = _files(source), photos.listed(), [], 0
     owners: dict[str, Path] = {}
     for file in files:
         results, strangers = results_for(file, entries, strangers="refuse")
@@ -50,17 +76,21 @@ def read_predictions(
             meant = pl.when(pl.col("category_id") == "1").then(pl.lit(task))
         else:
             meant = tasks_of(results, labels.categories, labels.classes, file)
-        boxes = results.with_columns(task=meant).join(pairs, PAIR, "semi", maintain_order="left")
+        boxes = results.with_row_index("row").with_columns(task=meant).join(pairs, PAIR, "semi", maintain_order="left")
         if len(results) and boxes.is_empty():
             raise AffordexError(f"{file}: none of its predictions is about a task and photo that the labels judge.")
-        parts.append(boxes.with_columns(pl.coalesce(pl.col("^coco_class$"), "class").alias("class")))
-    boxes = pl.concat(parts, how="diagonal")
-    return Predictions(files, boxes, sorted(owners) or None, rows - len(boxes))
+        named = UserTable(str(file), results.select("box_id"))
+        # Here `class` is the task's name, which says less than the class of a stored box.
+        boxes = boxes.with_columns(pl.when(pl.col("box_id").is_null()).then("class"))
+        boxes = with_stored_boxes(boxes, photos, named, own_ids=False)
+        parts.append(boxes.with_columns(pl.coalesce(pl.col("^coco_class$"), "class").alias("class")).select(COLUMNS))
+    boxes = pl.concat(parts)
+    return Predictions([*map(file_id, files)], boxes, sorted(owners) or None, rows - len(boxes))
 
 
 def _files(source: str | Path) -> list[Path]:
     def is_list(file: Path) -> bool:
-        return file.suffix.lower() == ".json" and re.match(rb"(\xef\xbb\xbf)?\s*\[", opening(file)) is not None
+        return file.suffix.lower() == ".json" and re.match(_OPENING + rb"\[", opening(file)) is not None
 
     with accessing(Path(source)):
         found = (filter(is_list, files_under(path)) if path.is_dir() else [path] for path in matches(source))

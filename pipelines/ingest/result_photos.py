@@ -28,7 +28,7 @@ def results_for(file: Path, entries: Iterable[PhotoRow], strangers: Strangers) -
     named = results.select(keys).unique(maintain_order=True)
     ids = named["source_id"].to_list()
     if "file_name" in keys:
-        candidates = _by_file_name(named.rows(), entries)
+        candidates = by_file_name(named.rows(), entries)
     else:
         reading = _by_id(ids, entries, strangers, file)
         candidates = [reading.get(id_, []) for id_ in ids]
@@ -57,7 +57,7 @@ def stem_id(file_name: str) -> str:
     return str(int(stem)) if stem.isdecimal() else stem
 
 
-def _by_file_name(named: Sequence[tuple[str, ...]], entries: Sequence[PhotoRow]) -> list[list[PhotoRow]]:
+def by_file_name(named: Sequence[tuple[str, ...]], entries: Sequence[PhotoRow]) -> list[list[PhotoRow]]:
     """A row's `file_name` decides. Its id only chooses among namesakes, unless it was made of the name."""
     names = {name for _, name in named}
     exact = _reading(names, entries, lambda entry: {entry.file_name, entry.path})
@@ -77,18 +77,22 @@ def _by_file_name(named: Sequence[tuple[str, ...]], entries: Sequence[PhotoRow])
 
 
 def _by_id(ids: Sequence[str], entries: Sequence[PhotoRow], strangers: Strangers, file: Path) -> Reading:
-    """By the labels' ids if they explain every row, else by file names if those do."""
+    """By the labels' ids if they explain every row, else by the store's ids or by file names if those do."""
     wanted = set(ids)
     by_id = _reading(wanted, entries, lambda entry: {entry.source_id} if entry.source_id else _names(entry))
     if len(by_id) == len(wanted):
         return by_id
+    if own := _reading(wanted, entries, lambda entry: {entry.photo_id, entry.image_id}):
+        for id_ in (id_ for id_ in ids if id_ not in own):
+            raise AffordexError(f"{file}: the dataset has no photo with the id {id_}.")
+        return own
     by_name = _reading(wanted, entries, lambda entry: {stem_id(entry.file_name), entry.file_name})
     if len(by_name) == len(wanted) or not by_id:
         return by_name
     if all(id_ in _names(entry) for id_, photos in by_id.items() for entry in photos):
         return by_id
-    own = {entry.source_id for entry in entries}
-    shifted = any(all(id_.isdecimal() and str(int(id_) + step) in own for id_ in ids) for step in (-1, 1))
+    numbers = {entry.source_id for entry in entries}
+    shifted = any(all(id_.isdecimal() and str(int(id_) + step) in numbers for id_ in ids) for step in (-1, 1))
     if strangers == "refuse" or shifted or set(by_name) - set(by_id):
         raise AffordexError(
             f"{file}: image_id {next(id_ for id_ in ids if id_ not in by_id)} is no photo of this dataset's labels, so "
