@@ -28,11 +28,13 @@ from .ingest.detections import imported_proposals, require_proposals
 from .ingest.exif import drop_positions, keep_exif
 from .ingest.labels import LabelChange, merged_categories, write_label_set
 from .ingest.listing import list_inputs
+from .ingest.metadata import keep_metadata, read_metadata
 from .ingest.objects import recognise_photos
 from .ingest.photo_rows import PhotoRow, PhotoRows
 from .ingest.progress import build_features, unbuilt_photos
 from .ingest.settings import IMPORTED, choose_settings, recipe_of
 from .ingest.task_lookup import look_up_tasks
+from .ingest.user_tables import Frame
 from .runs.matches import rematch_runs
 from .stages import PLAIN, Stages
 
@@ -68,6 +70,9 @@ class BuildSummary:
     """Why photos are left to build."""
     renamed: tuple[tuple[str, str], ...] = ()
     """The old and the new path of each photo that was followed to another."""
+    metadata_columns: tuple[str, ...] = ()
+    metadata_photos: int = 0
+    """Those that `metadata` named."""
 
 
 @reports_damage
@@ -85,6 +90,7 @@ def build(
     min_confidence: float | None = None,
     exact: bool | None = None,
     depth: bool = False,
+    metadata: str | Path | Frame | None = None,
     gps: bool | None = None,
     retry_failed: bool = False,
     reapply_labels: bool = False,
@@ -114,6 +120,7 @@ def build(
     entries, kind = PhotoRows(target, dataset), input_kind(settings.depth)
     listing = stages.call("list photos and labels", list_inputs, entries, folder, labels, kind, retry_failed, stages)
     imported = listing.labels
+    cells = None if metadata is None else read_metadata(metadata, entries.listed())
     settings, proposals = _imported(target, kept, results, settings, entries, imported) if results else (settings, None)
     if settings.detector == IMPORTED and not results:
         require_proposals(target, settings.detector_id, entries.listed())
@@ -131,6 +138,8 @@ def build(
         target.append(PROPOSALS, proposals)
     source = str(labels or "set aside")
     change = stages.call("save dataset", _save_dataset, target, dataset, settings, names, imported, source, gps)
+    if cells is not None:
+        keep_metadata(target, dataset, cells)
     if gps is False:
         drop_positions(target)
     if not settings.depth:
@@ -141,7 +150,7 @@ def build(
     carry_marks(entries)
     stages.call("recognise", recognise_photos, target, dataset, settings, stages)
     if change:
-        stages.call("match runs", rematch_runs, target, dataset)
+        stages.call("match runs", rematch_runs, target, dataset, stages)
 
     mine = [entries.by_id[photo_id] for photo_id in listing.photo_ids]
     _require_usable(mine, folder, progress.incomplete)
@@ -171,6 +180,8 @@ def build(
         deleted_annotated=sum(map(Attachments(target, dataset).held, gone)),
         incomplete=progress.incomplete,
         renamed=tuple(listing.renamed),
+        metadata_columns=() if cells is None else tuple(cells["name"].unique(maintain_order=True)),
+        metadata_photos=0 if cells is None else cells["photo_id"].n_unique(),
     )
 
 

@@ -14,6 +14,7 @@ from ..domain.ids import fingerprint
 from ..domain.tasks import TaskEntry
 from ..models import BUILT_IN, LEARNERS, SCORERS, code_id
 from ..models.folds import WHOLE
+from ..queries.metadata import Filter
 from ..store.catalogue import Model, Run, listed, require_free, update
 from ..store.schemas import WEIGHTS
 from ..store.tables import Location, Store
@@ -64,16 +65,22 @@ def train(
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
     hold_out: Sequence[str] = (),
+    where: Filter | None = None,
     purposes: str | Path | None = None,
     replace: bool = False,
     llm: str | None = None,
     stages: Stages = PLAIN,
 ) -> TrainSummary:
-    """Trains on every pair. With `folds`, also writes a run in which each photo's model never saw it."""
+    """Trains on every pair, or on those whose photos meet `where`.
+
+    With `folds`, also writes a run in which each photo's model never saw it.
+    """
     started = time.perf_counter()
     datasets = list(dict.fromkeys([datasets] if isinstance(datasets, str) else datasets))
     _check_call(scorer, datasets, name, folds, seed, hold_out)
     if SCORERS[scorer].learns_from == "enrolments":
+        if where is not None:
+            raise UsageError(f"{scorer} enrols every label, and takes no --where.")
         done = enrol_labels(
             datasets,
             name=name,
@@ -89,7 +96,7 @@ def train(
 
     source, kind = Store.open(store), SCORERS[scorer].module
     chosen = parse_settings(kind.Settings, kind.PRESETS, preset, settings)
-    plan = stages.call("check labels", plan_training, source, datasets, hold_out, purposes, kind.NEEDS_PHOTOS)
+    plan = stages.call("check labels", plan_training, source, datasets, hold_out, purposes, kind.NEEDS_PHOTOS, where)
     fold_of = assign_folds(plan.photos, folds, seed) if folds else {}
     split = plan.photos.filter(image_names(plan.photos).is_in(list(fold_of)))["dataset"].unique(maintain_order=True)
     split = [dataset for dataset in split if plan.datasets[dataset].label_set]
@@ -133,7 +140,9 @@ def train(
 
     update(source, Model, name, claim)
 
-    scored = [_score_folds(source, name, run, plan, dataset, replace, llm, stages) for run, dataset in runs.items()]
+    boxes = "detected" if plan.features else "true"
+    options = {"model": name, "boxes": boxes, "where": where, "replace": replace, "llm": llm, "stages": stages}
+    scored = [score(dataset, store=source.root, run=run, **options).task_ap for run, dataset in runs.items()]
     return TrainSummary(
         model=name,
         scorer=scorer,
@@ -167,13 +176,13 @@ def _check_call(
 
 def _data(store: Store, plan: Plan, entries: Mapping[str, TaskEntry]) -> list[TrainingData]:
     tasks = {task: entries[task] for task in plan.tasks}
+    photo_ids = set(plan.photos["photo_id"])
     wordings = tuple(tuple(entries[text] for text in texts) for texts in plan.tasks.values())
     return [
         part
         for dataset, kept in plan.datasets.items()
         for gather in (labelled_data, marked_data)
-        for part in gather(store, dataset, kept.features, tasks, wordings if any(wordings) else ())
-        if part.photos["photo_id"][0] in plan.photos["photo_id"]
+        for part in gather(store, dataset, kept.features, tasks, wordings if any(wordings) else (), photo_ids)
     ]
 
 
@@ -204,12 +213,3 @@ def _fit(
 def _classes(data: Sequence[TrainingData]) -> tuple[str, ...]:
     boxes = [boxes for part in data for boxes in (part.examples.true, part.examples.detected) if boxes is not None]
     return tuple(sorted({name for candidates in boxes for name in candidates.class_names} - {""}))
-
-
-def _score_folds(
-    store: Store, name: str, run: str, plan: Plan, dataset: str, replace: bool, llm: str | None, stages: Stages
-) -> pl.DataFrame:
-    boxes = "detected" if plan.features else "true"
-    return score(
-        dataset, store=store.root, model=name, run=run, boxes=boxes, replace=replace, llm=llm, stages=stages
-    ).task_ap

@@ -48,6 +48,9 @@ def build(
     min_confidence: Annotated[float | None, Option(metavar="C", help="Leave out less confident boxes.")] = None,
     exact: Annotated[bool | None, Option(help="Run the models as their libraries do, which is slower.")] = None,
     depth: options.Depth = False,
+    metadata: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own columns about the photos, as CSV or Parquet.")
+    ] = None,
     gps: Annotated[bool | None, Option(help="Keep where each photo was taken, from its EXIF. Default: no.")] = None,
     retry_failed: Annotated[bool, Option("--retry-failed", help="Try failed photos again, even if unchanged.")] = False,
     reapply_labels: Annotated[
@@ -74,6 +77,7 @@ def build(
         min_confidence=min_confidence,
         exact=exact,
         depth=depth,
+        metadata=metadata,
         gps=gps,
         retry_failed=retry_failed,
         reapply_labels=reapply_labels,
@@ -100,6 +104,8 @@ def show_summary(summary: "BuildSummary") -> None:
             f"Labels: {counted(summary.pairs_added, 'pair')} added, {summary.pairs_changed:,} changed. "
             f"The dataset has {counted(summary.labels, 'label')} and {counted(summary.tasks, 'task')}.{skipped}"
         )
+    if summary.metadata_columns:
+        say(f"Metadata of {counted(summary.metadata_photos, 'photo')}: {', '.join(summary.metadata_columns)}.")
     if summary.failed:
         say("For the causes: affordex sql 'select path, message from failures'")
     _show_changes(summary)

@@ -26,6 +26,7 @@ def train(
     hold_out: Annotated[
         list[str] | None, Option(metavar="TASK", help="Leave a task out of training. May be repeated.")
     ] = None,
+    where: options.Where = None,
     preset: Annotated[str | None, Option(metavar="NAME", help="A named set of settings.")] = None,
     assignments: Annotated[
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
@@ -51,6 +52,7 @@ def train(
         settings=split_assignments(assignments or ()),
         seed=seed,
         hold_out=hold_out or (),
+        where=where,
         purposes=purposes,
         replace=replace,
         llm=llm,

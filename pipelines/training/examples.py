@@ -1,6 +1,6 @@
 """Gathers a dataset's judged pairs, with their stored features, for training."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from ...domain.errors import AffordexError
 from ...domain.tasks import TaskEntry
 from ...models.training import Examples
 from ...queries.connection import connect, fetch
+from ...queries.metadata import of_photos
 from ...store.catalogue import FeatureSettings
 from ...store.tables import Store
 from ..retrieval.candidates import Chunk, image_names, stored_chunks
@@ -32,11 +33,12 @@ def labelled_data(
     settings: FeatureSettings,
     entries: Mapping[str, TaskEntry],
     wordings: tuple[tuple[TaskEntry, ...], ...] = (),
+    photo_ids: Collection[str] | None = None,
 ) -> Iterator[TrainingData]:
     """The pairs of these tasks: once for the photos that are built, once for those known by their labels alone."""
     connection = connect(store)
     tasks = pl.DataFrame({"task": list(entries)}, schema={"task": pl.String}).with_row_index("t")
-    pairs = fetch(connection, "scoring/pairs", dataset=dataset).join(tasks, "task")
+    pairs = of_photos(fetch(connection, "scoring/pairs", dataset=dataset), photo_ids).join(tasks, "task")
     photos = fetch(connection, "scoring/scorable", dataset=dataset, boxes="true").join(pairs, "photo_id", "semi")
     preferred = fetch(connection, "scoring/preferred", dataset=dataset).join(tasks, "task")
 

@@ -1,7 +1,7 @@
 """Marks as examples. A mark speaks of one box, so each marked box stands alone, as if its photo held nothing else."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +11,7 @@ from ...domain.tasks import TaskEntry
 from ...models.candidates import Candidates
 from ...models.training import Examples
 from ...queries.connection import connect, fetch
+from ...queries.metadata import of_photos
 from ...store.catalogue import FeatureSettings
 from ...store.tables import Store
 from .examples import TrainingData, whole_chunk
@@ -30,10 +31,12 @@ def marked_data(
     settings: FeatureSettings,
     entries: Mapping[str, TaskEntry],
     wordings: tuple[tuple[TaskEntry, ...], ...] = (),
+    photo_ids: Collection[str] | None = None,
 ) -> Iterator[TrainingData]:
     """As `labelled_data`, for the marks of these tasks. A photo comes once for each of its marked boxes."""
     connection, number = connect(store), {task: place for place, task in enumerate(entries)}
-    marks = fetch(connection, "scoring/training_marks", dataset=dataset).filter(pl.col("task").is_in(list(entries)))
+    marks = of_photos(fetch(connection, "scoring/training_marks", dataset=dataset), photo_ids)
+    marks = marks.filter(pl.col("task").is_in(list(entries)))
     if marks.is_empty():
         return
     photos = fetch(connection, "scoring/scorable", dataset=dataset, boxes="true").join(marks, "photo_id", "semi")

@@ -10,6 +10,7 @@ from ...domain.errors import AffordexError, UsageError, unknown
 from ...domain.tasks import task_name
 from ...features.labels.wordings import read_wordings
 from ...queries.connection import connect, fetch
+from ...queries.metadata import Filter, of_photos, required_photos
 from ...store.catalogue import Dataset, FeatureSettings, listed
 from ...store.tables import Store
 from ..ingest.settings import require_same_features
@@ -33,14 +34,20 @@ class Plan:
 
 
 def plan_training(
-    store: Store, datasets: Sequence[str], hold_out: Sequence[str], purposes: str | Path | None, needs_photos: bool
+    store: Store,
+    datasets: Sequence[str],
+    hold_out: Sequence[str],
+    purposes: str | Path | None,
+    needs_photos: bool,
+    where: Filter | None = None,
 ) -> Plan:
     known = listed(store, Dataset)
     kept = {name: known[name] for name in datasets}
-    connection = connect(store)
+    connection, chosen = connect(store), required_photos(store, datasets, where)
 
     def of_all(query: str, **values: str) -> pl.DataFrame:
-        return pl.concat(fetch(connection, query, dataset=n, **values).with_columns(dataset=pl.lit(n)) for n in kept)
+        rows = pl.concat(fetch(connection, query, dataset=n, **values).with_columns(dataset=pl.lit(n)) for n in kept)
+        return of_photos(rows, chosen)
 
     pairs, marks, photos = (
         of_all("scoring/pairs"),
