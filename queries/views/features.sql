@@ -82,3 +82,31 @@ from (
 )
 join steps.detected_boxes using (photo_id, image_id, box_id)
 join photos using (dataset, photo_id);
+
+-- `name` is what `--encoder` takes, and `encoder` is the model's id, as in `embeddings`.
+create view encoders as
+select dataset, if(e.name = 'ViT-B-32-quickgelu/openai', 'clip', e.name) as name, e.id as encoder, e.boxes as boxes
+from (
+    select
+        name as dataset,
+        unnest(from_json(entry -> '$.features.encoders', '[{"name": "varchar", "id": "varchar", "boxes": "int"}]')) as e
+    from steps.entries
+    where kind = 'dataset'
+);
+
+create macro encoder_id(short_name) as coalesce(
+    (select min(e.encoder) from encoders as e where short_name in (e.name, e.encoder) having count(distinct e.encoder) = 1),
+    error(concat(
+        'No one encoder is named ', short_name, '. Choose from: ',
+        (select string_agg(distinct e.name, ', ' order by e.name) from encoders as e), ', or see the view encoders.'
+    ))
+);
+
+-- The boxes that an encoder has embedded, each with its vector: `from box_vectors('clip') where dataset = 'default'`.
+create macro box_vectors(short_name) as table
+select b.*, path, vector
+from boxes as b
+join (select photo_id, path from photos) using (photo_id)
+join (select dataset, encoder, boxes as most from encoders where encoder = encoder_id(short_name)) using (dataset)
+join embeddings using (encoder, image_id, box_id)
+where rank is null or most is null or rank <= most;
