@@ -68,6 +68,8 @@ if __name__ == "__main__":
         shutil.rmtree(KEPT, ignore_errors=True)
         KEPT.mkdir()
         shutil.make_archive(str(KEPT / "store"), "zip", made)
+        made.with_name("photos").joinpath("empty.png").unlink()
+        shutil.make_archive(str(KEPT / "photos"), "zip", made.with_name("photos"))
         connection = connect(made)
         views = {
             view: connection.sql(f"from {view}").columns for view in fetch(connection, "status/view_names").to_series()

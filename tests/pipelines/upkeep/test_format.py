@@ -36,7 +36,9 @@ def test_a_store_of_version_1_shows_every_row_that_it_showed_when_it_was_made(ve
 
 
 def test_a_store_of_version_1_takes_new_photos_and_recomputes_no_old_one(version_1, tmp_path):
-    draw_folder(tmp_path / "moved", range(4))
+    draw_folder(tmp_path / "moved", range(3, 4))
+    # The same picture has other bytes under another version of Pillow.
+    shutil.unpack_archive(HERE / "version-1" / "photos.zip", tmp_path / "moved")
     summary = build(tmp_path / "moved", store=version_1)
     assert (summary.already_done, summary.built) == (3, 1)
     assert len({match.path for match in find("red", store=version_1, model="clip").matches}) == 4
