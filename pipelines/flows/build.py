@@ -29,6 +29,7 @@ def build_in_tasks(
     llm: Text | None = None,
     reapply_labels: Flag = False,
     gps: Flag | None = None,
+    metadata: Location | None = None,
 ) -> BuildSummary:
     """Turns photos and labels into features, as `affordex build` does."""
     with flow_stages() as stages:
@@ -45,6 +46,7 @@ def build_in_tasks(
             min_confidence=min_confidence,
             exact=exact,
             depth=depth,
+            metadata=metadata,
             gps=gps,
             retry_failed=retry_failed,
             reapply_labels=reapply_labels,

@@ -30,6 +30,7 @@ def build_then_score(
     exact: Flag | None = None,
     reapply_labels: Flag = False,
     gps: Flag | None = None,
+    metadata: Location | None = None,
 ) -> ScoreSummary:
     """Builds the photos that are new, then scores all of the dataset's tasks on them."""
     given = locals()

@@ -18,6 +18,7 @@ def score_in_tasks(
     keep_top: int = 100,
     replace: Flag = False,
     llm: Text | None = None,
+    where: Text | None = None,
 ) -> ScoreSummary:
     """Scores what is new in a dataset and evaluates it, as `affordex score` does."""
     with flow_stages() as stages:
@@ -28,6 +29,7 @@ def score_in_tasks(
             run=run,
             tasks=task,
             wording=wording,
+            where=where,
             boxes=boxes,
             keep_top=keep_top,
             replace=replace,

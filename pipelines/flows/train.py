@@ -21,6 +21,7 @@ def train_in_tasks(
     seed: int = 0,
     replace: Flag = False,
     llm: Text | None = None,
+    where: Text | None = None,
 ) -> TrainSummary:
     """Trains a model on labels and stored features, as `affordex train` does."""
     summary = train(
@@ -33,6 +34,7 @@ def train_in_tasks(
         settings=split_assignments(set),
         seed=seed,
         hold_out=hold_out,
+        where=where,
         purposes=purposes,
         replace=replace,
         llm=llm,
