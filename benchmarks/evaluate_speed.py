@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,10 @@ from affordex.pipelines.runs.matches import with_matches
 from affordex.store.catalogue import Run, listed
 from affordex.store.tables import Store
 from pycocotools import coco, cocoeval
-from timing import faster, seconds
+from timing import faster, median_seconds, seconds
 
 TASKS, PHOTOS, PREDICTIONS = 14, 900, 100
+REPEATS = 3
 
 
 def write_case(folder: Path) -> None:
@@ -54,17 +56,19 @@ def main(folder: Path) -> None:
     store = folder / "store"
     build(store=store, labels=folder / "labels.json")
     importing = seconds(lambda: import_predictions(folder / "results.json", run="theirs", store=store))
-    in_sql = seconds(lambda: evaluate(["theirs"], store=store))
-    # Another set of tasks makes another key, so the matching and its commit are done again.
-    run = listed(Store.open(store), Run)["theirs"]
-    run.wording["another"] = "another"
-    matching = seconds(lambda: with_matches(Store.open(store), run))
+    measuring = median_seconds([lambda: evaluate(["theirs"], store=store)] * REPEATS)
+
+    def match_again() -> None:
+        shutil.rmtree(store / "matches")
+        with_matches(source := Store.open(store), listed(source, Run)["theirs"])
+
+    matching = median_seconds([match_again] * REPEATS)
     ap = evaluate(["theirs"], store=store)["ap"].mean()
     for name, *classes in (("pycocotools", coco.COCO, cocoeval.COCOeval), ("hotcoco", hotcoco.COCO, hotcoco.COCOeval)):
         loading, evaluating, their_ap = peer(*classes, folder)
-        faster("Match 1.26 million predictions, commit, and AP in SQL", matching + in_sql, name, evaluating)
-        faster("The same from a JSON file", importing + in_sql, name, loading + evaluating)
-        print(f"  AP differs by {abs(ap - their_ap):.0e}; AP from stored matches takes {in_sql:.2f} s")
+        faster("Match 1.26 million predictions, commit, and AP", matching + measuring, name, evaluating)
+        faster("The same from a JSON file", importing + measuring, name, loading + evaluating)
+        print(f"  AP differs by {abs(ap - their_ap):.0e}; AP from stored matches takes {measuring:.2f} s")
 
 
 if __name__ == "__main__":
