@@ -23,7 +23,7 @@ def read_recording(recording: Path | bytes) -> np.ndarray:
     source = io.BytesIO(recording) if isinstance(recording, bytes) else str(recording.absolute())
     resampler, parts, length = av.AudioResampler("flt", "mono", RATE), [np.zeros(0, np.float32)], 0
     try:
-        with av.open(source, "r", options={"format_whitelist": CONTAINERS}, metadata_errors="ignore") as container:
+        with av.open(source, "r", options={"format_whitelist": CONTAINERS}) as container:
             if not container.streams.audio:
                 raise AffordexError(f"{name} has no sound track.")
             for frame in container.decode(audio=0):
