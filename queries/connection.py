@@ -18,7 +18,7 @@ from ..store.catalogue import Run
 from ..store.schemas import TABLES, Table
 from ..store.tables import Location, Store
 
-VIEWS = ("catalogue", "photos", "metadata", "enrolments", "labels", "features", "runs", "marks", "metrics", "review")
+VIEWS = "catalogue photos metadata enrolments labels features runs marks metrics review similar"
 JOB_MEMORY = "512MB"
 COLUMN_TYPES = ("boolean", "bigint", "double", "date", "timestamp", "timestamptz", "varchar")
 WIDER_TYPES = {("bigint", "double"): "double", ("date", "timestamp"): "timestamp"}
@@ -49,7 +49,7 @@ def bare_connection(store: Store, tables: Sequence[Table]) -> duckdb.DuckDBPyCon
 
 
 def create_views(connection: duckdb.DuckDBPyConnection) -> None:
-    define(connection, *(statement(f"views/{name}") for name in VIEWS))
+    define(connection, *(statement(f"views/{name}") for name in VIEWS.split()))
     define(connection, f"create view metadata as {metadata_query(connection)}")
 
 

@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from affordex import AffordexError, build, connect, find, similar
+from affordex import AffordexError, build, connect, find, similar, sql
 from affordex.domain.boxes import iou
 from affordex.pipelines import similar as job
 from PIL import Image, ImageOps
@@ -40,6 +40,18 @@ def test_hypervectors_lead_to_the_boxes_with_the_highest_cosines(source, built, 
         matches = similar(example[name], example["box_id"], store=store, encoder="clip", top=5).matches
         assert [(match.photo_id, match.box_id) for match in matches] == keys
         assert [match.score for match in matches] == pytest.approx(cosines, abs=1e-5)
+
+
+@pytest.mark.parametrize("source", ["detected", "true"])
+def test_sql_finds_the_same_boxes(source, built):
+    store, boxes = built
+    example, query = boxes.filter(source=source).row(0, named=True), "from similar_boxes('clip', ?, ?, top := 5)"
+    keys, cosines = nearest_by_brute_force(boxes, example, 5)
+    found = connect(store).sql(query, params=[example["photo_id"], example["box_id"]]).pl()
+    assert found["photo_id", "box_id"].rows() == keys
+    assert found["score"].to_list() == pytest.approx(cosines, abs=1e-5)
+    with pytest.raises(AffordexError, match="has no box 2 in"):
+        next(sql(f"from similar_boxes('clip', '{example['photo_id']}', 2)", store))
 
 
 def test_a_filter_narrows_both_searches(built):
