@@ -1,10 +1,14 @@
+import json
 import multiprocessing
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
-from affordex import AffordexError, connect, embed_photos, embed_texts, load_features, stream_features
+from affordex import AffordexError, build, connect, embed_photos, embed_texts, evaluate, load_features, stream_features
+from PIL import ExifTags, Image
 from pycocotools import mask
 from torch.utils.data import DataLoader
 
@@ -77,6 +81,40 @@ def test_new_boxes_and_texts_land_in_the_stored_space(store, data):
         embed_texts("clip", ["a photo of a person", "a photo of a teapot"], store=store) @ vectors[row["index"]]
     )
     assert person > teapot
+
+
+def test_the_scripts_in_the_docs_train_a_model_and_print_its_ap_by_camera(data, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    labels = json.loads((data / "coco-tasks/annotations/task_2_test.json").read_text())
+    preferred = {box["image_id"] for box in labels["annotations"] if box["category_id"]}
+    chosen = [image for image in labels["images"] if image["id"] in preferred]
+    for dataset, images in (("train", chosen[:6]), ("test", chosen[6:10])):
+        Path(dataset).mkdir()
+        for number, image in enumerate(images):
+            exif = Image.Exif()
+            exif[ExifTags.Base.Model] = f"Camera {number % 2}"
+            Image.open(data / "coco-tasks/images" / image["file_name"]).save(
+                f"{dataset}/{image['file_name']}", exif=exif
+            )
+        boxes = [box for box in labels["annotations"] if box["image_id"] in {image["id"] for image in images}]
+        (file := Path(f"task_2_{dataset}.json")).write_text(
+            json.dumps(labels | {"images": images, "annotations": boxes})
+        )
+        build(dataset, dataset=dataset, labels=file, detector="detr", max_boxes=10)
+    shutil.copy(next(Path("test").iterdir()), "mine.jpg")
+
+    page = (Path(__file__).parents[2] / "docs/features.md").read_text("utf-8")
+    scripts, names = re.findall(r"```python\n(.*?)```", page, re.DOTALL), {}
+    exec("\n".join(scripts), names)
+
+    assert len(scripts[0].splitlines()) < 25
+    printed = re.findall(r"(Camera \d) +\S +2 +\S +([\d.]+)", capsys.readouterr().out)
+    alone = {
+        camera: evaluate(["mine"], where={"camera": [camera]})["ap50"].item() for camera in ("Camera 0", "Camera 1")
+    }
+    assert {camera: float(ap) for camera, ap in printed} == pytest.approx(alone, abs=1e-5)
+    assert max(alone.values()) > 0.2
+    assert (names["cosines"].shape, len(names["nearest"].pl())) == ((1, 2), 5)
 
 
 @pytest.mark.parametrize(
