@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
+from ...domain.boxes import clip
 from ..images.crops import crop, square_around
 from ..images.photos import Photo
 from ..images.views import View
@@ -14,6 +15,9 @@ from ..runtime.runners import image_runner
 from ..runtime.texts import embed_texts
 from .base import Embeddings
 from .clip_names import DEFAULT_CLIP
+from .letterbox import letterboxed
+
+MARGIN_PIXELS, MARGIN_SHARE = 8, 0.03
 
 
 @dataclass(frozen=True)
@@ -27,8 +31,7 @@ class Clip:
 
     def embed(self, photos: Sequence[Photo], boxes: Sequence[np.ndarray], exact: bool) -> Embeddings:
         runner = image_runner(self._network("vision"), exact)
-        resample = Image.Resampling.BILINEAR if runner.notes.get("bilinear") else Image.Resampling.BICUBIC
-        [vectors] = runner.see(crop_views(photos, boxes, runner.notes["side"], resample))
+        [vectors] = runner.see(self._views(photos, boxes, runner.notes))
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         scale = np.full(len(vectors), runner.notes["scale"], np.float32)
         return Embeddings(vectors, scale, np.full_like(scale, runner.notes.get("shift", 0)))
@@ -38,6 +41,10 @@ class Clip:
 
     def _network(self, tower: str) -> Network:
         return Network(f"clip:{tower}", self.name, self.id, int8=tower == "vision" and self.id == DEFAULT_CLIP)
+
+    def _views(self, photos: Sequence[Photo], boxes: Sequence[np.ndarray], notes: dict) -> Iterator[View]:
+        resample = Image.Resampling.BILINEAR if notes.get("bilinear") else Image.Resampling.BICUBIC
+        return crop_views(photos, boxes, notes["side"], resample)
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,14 @@ class Siglip(Clip):
 
     def _network(self, tower: str) -> Network:
         return Network(f"siglip:{tower}", self.id, self.id, int8=tower == "vision")
+
+    def _views(self, photos: Sequence[Photo], boxes: Sequence[np.ndarray], notes: dict) -> Iterator[View]:
+        """The square around a long tool would show the tools beside it. A small object needs some surroundings."""
+        grown = []
+        for photo, own in zip(photos, boxes, strict=True):
+            margin = MARGIN_PIXELS + MARGIN_SHARE * own[:, 2:].max(1, keepdims=True)
+            grown.append(clip(own + margin * [-1, -1, 2, 2], *photo.size))
+        return letterboxed(photos, grown, notes["side"], (127, 127, 127))
 
 
 def crop_views(
