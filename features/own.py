@@ -14,8 +14,10 @@ from PIL import Image
 from ..domain.errors import AffordexError, UsageError
 from .detectors import Detections, Detector
 from .encoders import Embeddings, Encoder
-from .encoders.clip import BATCH, crop_batches
+from .encoders.clip import crop_views
 from .images.photos import Photo
+from .images.views import batched
+from .runtime.network import BATCH
 
 PREFIX = "python:"
 
@@ -139,10 +141,9 @@ class _CheckedEncoder:
         return "exact"
 
     def embed(self, photos: Sequence[Photo], boxes: Sequence[np.ndarray], exact: bool) -> Embeddings:
-        batches = crop_batches(photos, boxes, getattr(self.own, "side", 224))
-        vectors = np.concatenate(
-            [self._checked(self.own.embed_images([*map(Image.fromarray, batch)]), len(batch)) for batch in batches]
-        )
+        views = crop_views(photos, boxes, getattr(self.own, "side", 224), Image.Resampling.BICUBIC)
+        batches = ([Image.fromarray(view.pixels()) for view in batch] for batch in batched(views, lambda _: BATCH))
+        vectors = np.concatenate([self._checked(self.own.embed_images(batch), len(batch)) for batch in batches])
         scale = np.full(len(vectors), getattr(self.own, "scale", 100), np.float32)
         return Embeddings(vectors, scale, np.zeros_like(scale))
 

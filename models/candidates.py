@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..features.encoders import Embeddings
+from .numerics import spans
 
 Shared = TypeVar("Shared")
 
@@ -53,6 +54,11 @@ class Candidates:
         """N: the index of each box's photo."""
         return np.repeat(np.arange(len(self.counts)), self.counts)
 
+    @functools.cached_property
+    def classed(self) -> np.ndarray:
+        """N flags: the box came with a class."""
+        return np.array([bool(name) for name in self.class_names], bool)[self.classes]
+
     def photo_max(self, values: np.ndarray) -> np.ndarray:
         """N: for each box, the largest of `values` in its photo."""
         filled = self.counts > 0
@@ -60,8 +66,7 @@ class Candidates:
 
     def rows_of(self, photos: np.ndarray) -> np.ndarray:
         """The indices of the boxes of some photos, in the order given."""
-        counts = self.counts[photos]
-        return np.repeat(self.starts[photos] - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+        return spans(self.starts[photos], self.counts[photos])
 
     def take(self, photos: np.ndarray) -> "Candidates":
         """Some photos, by index."""

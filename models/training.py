@@ -1,7 +1,7 @@
 """What a trainable scorer is given, and what it gives back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -32,14 +32,13 @@ class Examples:
 
     def take(self, photos: np.ndarray) -> "Examples":
         """Some photos, by index."""
-        return Examples(
-            self.entries,
-            self.judged[:, photos],
-            self.true.take(photos),
-            self.preferred[:, self.true.rows_of(photos)],
-            None if self.detected is None else self.detected.take(photos),
-            self.images[photos],
-            self.wordings,
+        return replace(
+            self,
+            judged=self.judged[:, photos],
+            true=self.true.take(photos),
+            preferred=self.preferred[:, self.true.rows_of(photos)],
+            detected=None if self.detected is None else self.detected.take(photos),
+            images=self.images[photos],
         )
 
 

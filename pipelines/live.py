@@ -80,7 +80,7 @@ class Finder:
         summary = enroll(
             [frame.photo for frame in frames],
             tool,
-            purposes=[purposes] if isinstance(purposes, str) else purposes,
+            purposes=purposes,
             boxes=boxes,
             model=self._model,
             store=self._store.root,

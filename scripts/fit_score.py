@@ -31,7 +31,6 @@ from affordex.models.zero_shot.conditions import place_features
 from affordex.models.zero_shot.evidence import ROLES, mixing_stage
 from affordex.models.zero_shot.recognition import (
     class_features,
-    classed,
     commonness,
     hypotheses,
     object_features,
@@ -80,7 +79,7 @@ def main() -> None:
     sets = [coco, hidden(coco, 0), hidden(coco, 1), *others]
     for encoders in (ENCODERS, ENCODERS[1:2]):
         fit_objects(sets if len(encoders) > 1 else [coco, *others], encoders)
-        rows = classed(coco.boxes)
+        rows = coco.boxes.classed
         own = [coco.truth.get(name, np.zeros(len(rows))) for name in coco.boxes.class_names]
         right = np.stack(own)[coco.boxes.classes, np.arange(len(rows))] >= 0.5
         fit_logistic(

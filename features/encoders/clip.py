@@ -7,10 +7,10 @@ import numpy as np
 from PIL import Image
 
 from ...domain.boxes import clip
-from ..images.crops import crop, square_around
+from ..images.crops import square_around
 from ..images.photos import Photo
 from ..images.views import View
-from ..runtime.network import BATCH, Network
+from ..runtime.network import Network
 from ..runtime.runners import image_runner
 from ..runtime.texts import embed_texts
 from .base import Embeddings
@@ -74,10 +74,3 @@ def crop_views(
         width, height = photo.size
         for box in its_boxes:
             yield View(photo, square_around(box, width, height), (side, side), resample)
-
-
-def crop_batches(photos: Sequence[Photo], boxes: Sequence[np.ndarray], side: int) -> Iterator[np.ndarray]:
-    """The crops as arrays of up to `BATCH` x side x side x 3 bytes."""
-    wanted = [(photo, box) for photo, its_boxes in zip(photos, boxes, strict=True) for box in its_boxes]
-    for start in range(0, len(wanted), BATCH):
-        yield np.stack([crop(photo, box, side) for photo, box in wanted[start : start + BATCH]])

@@ -8,8 +8,9 @@ import numpy as np
 from ...features.encoders import Encoder
 from ...features.runtime.texts import embed_once
 from ..candidates import Candidates
-from .layout import Neighbours, group_sums, neighbours, numbered, shapes
-from .network import logit
+from ..numerics import log_softmax, logit
+from ..overlaps import Pairs, neighbours
+from .layout import group_sums, numbered, shapes
 from .prototypes import NOTHING
 from .scene import AREA, ASPECT, Scene, unusual
 
@@ -35,11 +36,6 @@ def class_numbers(candidates: Candidates, classes: Sequence[str]) -> np.ndarray:
 def name_logits(candidates: Candidates, encoder: Encoder, classes: Sequence[str]) -> np.ndarray:
     texts = [f"a photo of a {name or 'thing'}" for name in classes]
     return candidates.embeddings[encoder.id].logits(embed_once(encoder.id, texts, encoder.embed_texts))
-
-
-def log_softmax(logits: np.ndarray) -> np.ndarray:
-    logits = logits - logits.max(1, keepdims=True)
-    return logits - np.log(np.exp(logits).sum(1, keepdims=True))
 
 
 def class_evidence(
@@ -103,7 +99,7 @@ def hypothesis_inputs(
 
 
 def _overlaps(
-    hypotheses: Scene, confidence: np.ndarray, strength: np.ndarray, seen: np.ndarray, pairs: Neighbours
+    hypotheses: Scene, confidence: np.ndarray, strength: np.ndarray, seen: np.ndarray, pairs: Pairs
 ) -> np.ndarray:
     """Overlaps with other hypotheses. A box that holds several confident ones, or lies in one, is a group or a part."""
     classes, given = hypotheses.objects.classes, hypotheses.objects.confidence

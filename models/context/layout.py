@@ -1,14 +1,9 @@
-"""Where a box lies, and how it stands to the other boxes of its photo. None of this depends on the task."""
-
-from collections.abc import Iterator
-from dataclasses import dataclass
+"""Where a box lies in its photo, and sums over groups of boxes."""
 
 import numpy as np
 
-from ...domain.boxes import iou
 from ..candidates import Candidates
 
-PAIRS_AT_ONCE = 1_000_000
 EDGE = 0.01
 SHAPE = ("area", "aspect", "pixels", "width", "height", "off centre", "side", "middle", "bottom", "at side", "at end")
 
@@ -32,52 +27,6 @@ def shapes(candidates: Candidates) -> np.ndarray:
         np.minimum(top, 1 - top - height) < EDGE,
     ]
     return np.column_stack(columns).astype(np.float32)
-
-
-@dataclass(frozen=True)
-class Neighbours:
-    """For each box in `rows`, one entry for each box that it is compared with. `own` ascends."""
-
-    rows: slice
-    own: np.ndarray
-    other: np.ndarray
-    iou: np.ndarray
-    inside: np.ndarray
-    """The share of the box that lies in the other."""
-    holds: np.ndarray
-    """The share of the other that lies in the box."""
-
-    def sum(self, values: np.ndarray) -> np.ndarray:
-        return np.bincount(self.own - self.rows.start, values, self.rows.stop - self.rows.start)
-
-    def max(self, values: np.ndarray) -> np.ndarray:
-        """At least 0."""
-        largest = np.zeros(self.rows.stop - self.rows.start, values.dtype)
-        np.maximum.at(largest, self.own - self.rows.start, values)
-        return largest
-
-    def where(self, chosen: np.ndarray) -> "Neighbours":
-        kept = np.flatnonzero(chosen)
-        return Neighbours(self.rows, *(a[kept] for a in (self.own, self.other, self.iou, self.inside, self.holds)))
-
-
-def neighbours(boxes: Candidates, others: Candidates, touching: bool = False) -> Iterator[Neighbours]:
-    """Pairs each box with those of `others` in the same photo, in blocks of bounded size. There is at least one."""
-    counts, starts = others.counts[boxes.photo], others.starts[boxes.photo]
-    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // PAIRS_AT_ONCE)) + 1
-    (x, y, w, h), (ox, oy, ow, oh) = boxes.boxes.T, others.boxes.T
-    for first, last in zip([0, *cuts], [*cuts, len(boxes)], strict=True):
-        each = counts[first:last]
-        own = np.repeat(np.arange(first, last), each)
-        other = np.repeat(starts[first:last] - (np.cumsum(each) - each), each) + np.arange(len(own))
-        if touching:
-            for start, end, other_start, other_end in ((x, x + w, ox, ox + ow), (y, y + h, oy, oy + oh)):
-                kept = np.flatnonzero((start[own] < other_end[other]) & (other_start[other] < end[own]))
-                own, other = own[kept], other[kept]
-        overlap = iou(boxes.boxes[own], others.boxes[other])
-        area, other_area = np.maximum(w * h, 1e-6)[own], np.maximum(ow * oh, 1e-6)[other]
-        shared = overlap * (area + other_area) / (1 + overlap)
-        yield Neighbours(slice(first, last), own, other, overlap, shared / area, shared / other_area)
 
 
 def group_sums(groups: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -68,7 +68,7 @@ def learn(
 def _with_classes(part: Examples) -> Candidates:
     """The true boxes, where one without a class has the first task that it is preferred for as its class."""
     true = part.true
-    nameless = np.array([not name for name in true.class_names], bool)[true.classes] & part.preferred.any(0)
+    nameless = ~true.classed & part.preferred.any(0)
     classes = np.where(nameless, len(true.class_names) + part.preferred.argmax(0), true.classes)
     return replace(true, classes=classes, class_names=(*true.class_names, *(entry.task for entry in part.entries)))
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..numerics import sigmoid
 from .settings import Settings
 
 BATCH = 256
@@ -15,15 +16,6 @@ CHECK_ROWS = 6000
 PATIENCE = 6
 FEW_ROWS = 40
 CLIPPED_AT = 5
-
-
-def sigmoid(logits: np.ndarray) -> np.ndarray:
-    return 0.5 + 0.5 * np.tanh(logits / 2)
-
-
-def logit(probabilities: np.ndarray, least: float = 1e-4) -> np.ndarray:
-    probabilities = np.clip(probabilities, least, 1 - least)
-    return np.log(probabilities / (1 - probabilities))
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..numerics import logit, sigmoid
 from .layout import commonest, group_sums, numbered, one_hot, shapes
-from .network import Network, fit_network, logit, sigmoid
+from .network import Network, fit_network
 from .scene import Scene, surroundings, usual_shapes
 from .settings import Settings
 

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..candidates import Candidates
-from .hypotheses import Logits, class_evidence, hypothesis_inputs, log_softmax, repeat_inputs
-from .layout import commonest, group_sums, neighbours, numbered, one_hot
-from .network import Network, fit_network, logit, sigmoid
+from ..numerics import log_softmax, logit, sigmoid
+from ..overlaps import neighbours
+from .hypotheses import Logits, class_evidence, hypothesis_inputs, repeat_inputs
+from .layout import commonest, group_sums, numbered, one_hot
+from .network import Network, fit_network
 from .prototypes import NOTHING
 from .scene import Scene, scene_of
 from .settings import Settings

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..candidates import Candidates
-from .layout import SHAPE, Neighbours, neighbours, shapes
+from ..overlaps import Pairs, neighbours
+from .layout import SHAPE, shapes
 
 AREA, ASPECT, OFF_CENTRE, BOTTOM = map(SHAPE.index, ("area", "aspect", "off centre", "bottom"))
 
@@ -56,7 +57,7 @@ def surroundings(scene: Scene, usual: np.ndarray, common: np.ndarray) -> np.ndar
     return np.column_stack([shape, unusual(shape, objects.classes, usual), np.concatenate(around)]).astype(np.float32)
 
 
-def _around(scene: Scene, shape: np.ndarray, common: np.ndarray, pairs: Neighbours) -> np.ndarray:
+def _around(scene: Scene, shape: np.ndarray, common: np.ndarray, pairs: Pairs) -> np.ndarray:
     classes, probability = scene.objects.classes, scene.objects.confidence
     pairs = pairs.where(scene.rows[pairs.own] != scene.rows[pairs.other])
     alike = classes[pairs.own] == classes[pairs.other]

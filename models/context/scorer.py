@@ -120,7 +120,7 @@ class Context:
         if candidates.detected and learned.rescorer is None:
             named = [name_logits(candidates, e, classes) for e in usable.values() if (predicted != NOTHING).any()]
             return assumed_scene(candidates, predicted, named)
-        nameless = np.array([not name for name in candidates.class_names])[candidates.classes]
+        nameless = ~candidates.classed
         known = np.flatnonzero(predicted != NOTHING)
         if not candidates.detected and (not nameless.any() or (learned.rescorer is None and usable)):
             return scene_of(candidates, known, predicted[known], np.ones(len(known)))

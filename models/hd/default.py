@@ -108,7 +108,6 @@ def one_box_an_object(
 
 def _with_parts_and_wholes(boxes: Candidates, probability: np.ndarray) -> np.ndarray:
     """A tool that is left out must not come back in a box on its handle, or in a loose one around it."""
-    pairs, spread = overlaps(boxes), probability.copy()
+    pairs = overlaps(boxes)
     near = (pairs.inside > NESTED) | ((pairs.holds > NESTED) & (pairs.iou > LOOSE))
-    np.maximum.at(spread, pairs.own[near], probability[pairs.other[near]])
-    return spread
+    return np.maximum(probability, pairs.max(probability[pairs.other] * near))

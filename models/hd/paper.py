@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...domain.tasks import TaskEntry
-from ...features.encoders import Encoder, with_text
+from ...features.encoders import Encoder
 from ...features.hypervectors import bind, bundle, distance, encode
 from ..candidates import Candidates
+from ..crop_space import CropSpace
 from ..scorer import Scores
 from ..training import Weights
 from .naming import bank_purposes
@@ -20,8 +21,8 @@ MATCH = 0.5
 
 def derive(support: SupportSet, encoders: Sequence[Encoder], settings: Settings) -> Weights:
     """An exemplar for each tool's name, one for its purposes, and one for the background."""
-    encoder = _encoder(encoders)
-    seen, marked = (encode(boxes.embeddings[encoder.id].vectors) for boxes in (support.seen, support.marked))
+    space = CropSpace("hd", encoders)
+    seen, marked = (encode(space.boxes(boxes)) for boxes in (support.seen, support.marked))
     groups: list[tuple[str | None, np.ndarray, Sequence[str]]] = []
     for number, tool in enumerate(support.tools):
         boxes = np.concatenate([marked[support.marked.classes == number], seen[support.overlap[:, number] >= MATCH]])
@@ -33,25 +34,25 @@ def derive(support: SupportSet, encoders: Sequence[Encoder], settings: Settings)
     exemplars = []
     for _, boxes, captions in groups:
         if settings.captions != "none":
-            boxes = np.concatenate([bind(boxes, caption) for caption in encode(encoder.embed_texts(captions))])
+            boxes = np.concatenate([bind(boxes, caption) for caption in encode(space.texts(captions))])
         exemplars.append(bundle(boxes))
     return Weights({"exemplars": np.stack(exemplars)}, {"owners": [tool for tool, _, _ in groups]})
 
 
 class PaperScorer:
     def __init__(self, weights: Weights, encoders: Sequence[Encoder], settings: Settings) -> None:
-        self._encoder, self._settings = _encoder(encoders), settings
+        self._space, self._settings = CropSpace("hd", encoders), settings
         self._exemplars, self._owners = weights.arrays["exemplars"], weights.notes["owners"]
 
     def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
-        encoder, settings = self._encoder, self._settings
-        boxes = candidates.shared(("bits", encoder.id), lambda: encode(candidates.embeddings[encoder.id].vectors))
+        space, settings = self._space, self._settings
+        boxes = candidates.shared(self, lambda: encode(space.boxes(candidates)))
         if settings.captions == "none":
             # Without language, a query can only be the label of an exemplar.
             exemplars, answers = self._exemplars, [owner == entry.task for owner in self._owners]
         else:
             # Binding the query to the few exemplars gives the same distances as binding it to every box.
-            exemplars = bind(self._exemplars, encode(encoder.embed_texts([entry.task])))
+            exemplars = bind(self._exemplars, encode(space.texts([entry.task])))
             answers = [owner is not None for owner in self._owners]
         distances = distance(boxes, exemplars)
         nearest = distances.argmin(1)
@@ -62,8 +63,3 @@ class PaperScorer:
             return f"nearest exemplar: {self._owners[nearest[index]] or BACKGROUND}, at {distances[index].min():.3f}"
 
         return Scores(score, np.array(answers)[nearest] & (score >= settings.threshold), reason)
-
-
-def _encoder(encoders: Sequence[Encoder]) -> Encoder:
-    """The paper's CLIP, where there is one."""
-    return next((encoder for encoder in encoders if encoder.crops), with_text(encoders)[0])

@@ -13,8 +13,9 @@ from ...features.language.bank import bank
 from ...features.language.bank.names import family
 from ...features.language.bank.vectors import bank_vectors
 from ..candidates import Candidates
+from ..numerics import log_softmax, sigmoid
 from ..zero_shot.evidence import Evidence
-from ..zero_shot.recognition import classed, hypotheses
+from ..zero_shot.recognition import hypotheses
 from .naming import bank_object
 
 SURROUNDINGS = ("body part", "person", "table", "countertop", "floor", "wall")
@@ -95,8 +96,8 @@ def _contenders(photo: Candidates, kind: int | None, encoders: Sequence[Encoder]
     around = np.concatenate([family(name) for name in SURROUNDINGS if kind not in family(name)])
     is_around = (seen.shares * np.isin(seen.objects, around)).max(1) >= 0.8 * seen.shares.max(1)
     # One detector's confidence does not compare with another's, so the regions speak for a box with a class.
-    objectness = 1 / (1 + np.exp(-seen.logits[..., 0].max(1))) if seen.logits[..., 0].any() else photo.confidence
-    confidence = np.where(classed(photo), objectness, photo.confidence)
+    objectness = sigmoid(seen.logits[..., 0].max(1)) if seen.logits[..., 0].any() else photo.confidence
+    confidence = np.where(photo.classed, objectness, photo.confidence)
     off_centre = np.square((boxes[:, :2] + boxes[:, 2:] / 2) / size * 2 - 1).sum(1)
     salience = confidence * np.minimum((boxes[:, 2:] / size).max(1) / SMALL, 1) ** 2 * np.exp(-OFF_CENTRE * off_centre)
     inside, area = iou(boxes[:, None], boxes[None], crowd=True) > 0.8, boxes[:, 2:].prod(1)
@@ -119,17 +120,11 @@ def _contenders(photo: Candidates, kind: int | None, encoders: Sequence[Encoder]
             rows.append(int(row))
     log_salience = np.log(salience[rows])
     # A flatter softmax than recognition's, which would change too much from one view of an object to the next.
-    logits = (
-        Evidence(encoders, photo.embeddings, [bank_vectors(encoder) for encoder in encoders]).joint(
-            np.zeros(len(bank()))
-        )[rows]
-        / TEMPERATURE
-    )
-    vectors = np.sqrt(np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True)))
+    evidence = Evidence(encoders, photo.embeddings, [bank_vectors(encoder) for encoder in encoders])
+    vectors = np.exp(log_softmax(evidence.joint(np.zeros(len(bank())))[rows] / TEMPERATURE) / 2)
     if kind is not None:
-        log_salience = log_salience + NAMED * np.log(np.square(vectors[:, family(bank()[kind].name)]).sum(1)).clip(
-            -6, 0
-        )
+        named = np.square(vectors[:, family(bank()[kind].name)]).sum(1)
+        log_salience += NAMED * np.log(named).clip(-6, 0)
     if Dinov2.id in photo.embeddings:
         vectors = np.hstack([vectors, photo.embeddings[Dinov2.id].vectors[rows]]) / np.sqrt(2)
     return Contenders(np.array(rows), boxes[rows], log_salience, vectors)

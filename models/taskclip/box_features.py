@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...domain.boxes import iou
 from ..candidates import Candidates
+from ..overlaps import Pairs, neighbours
 
 BOX_FEATURES = 10
 CONFIDENCE = 0
@@ -18,11 +18,7 @@ def box_features(candidates: Candidates) -> np.ndarray:
     centre = (candidates.boxes[:, :2] + candidates.boxes[:, 2:] / 2) / sizes - 0.5
     confidence = candidates.confidence.clip(1e-3, 1 - 1e-3)
     side = np.log(extent).mean(1)
-    rivals = np.zeros((len(candidates), 4))
-    for start, count in zip(candidates.starts, candidates.counts, strict=True):
-        rows = slice(start, start + count)
-        if count:
-            rivals[rows] = _rivals(candidates.boxes[rows], candidates.classes[rows], confidence[rows], side[rows])
+    rivals = [_rivals(pairs, candidates.classes, confidence, side) for pairs in neighbours(candidates, candidates)]
     own = [
         np.log(confidence / (1 - confidence)) / 2 * candidates.detected,
         side + 2.5,
@@ -31,7 +27,7 @@ def box_features(candidates: Candidates) -> np.ndarray:
         4 * centre[:, 1],
         np.full(len(candidates), candidates.detected),
     ]
-    return np.column_stack([*own, rivals]).astype(np.float32)
+    return np.column_stack([*own, np.concatenate(rivals)]).astype(np.float32)
 
 
 def prior_features(candidates: Candidates, score: np.ndarray) -> np.ndarray:
@@ -40,9 +36,9 @@ def prior_features(candidates: Candidates, score: np.ndarray) -> np.ndarray:
     return np.column_stack([3 * score, log + 2, log - candidates.photo_max(log) + 1]).astype(np.float32)
 
 
-def _rivals(boxes: np.ndarray, classes: np.ndarray, confidence: np.ndarray, side: np.ndarray) -> np.ndarray:
+def _rivals(pairs: Pairs, classes: np.ndarray, confidence: np.ndarray, side: np.ndarray) -> np.ndarray:
     """Overlap with surer boxes, of any class and of its own; then its own class's number, and those larger in it."""
-    alike = classes[:, None] == classes
-    overlap = iou(boxes[:, None], boxes[None]) * (confidence[:, None] < confidence)
-    number, larger = alike @ confidence**2, (alike & (side[:, None] < side)) @ confidence**2
-    return np.column_stack([3 * overlap.max(1), 3 * (overlap * alike).max(1), np.log1p(number), np.log1p(larger)])
+    alike, larger = classes[pairs.own] == classes[pairs.other], side[pairs.own] < side[pairs.other]
+    overlap, peers = pairs.iou * (confidence[pairs.own] < confidence[pairs.other]), alike * confidence[pairs.other] ** 2
+    numbers = np.log1p([pairs.sum(peers), pairs.sum(peers * larger)])
+    return np.column_stack([3 * pairs.max(overlap), 3 * pairs.max(overlap * alike), *numbers])

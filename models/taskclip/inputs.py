@@ -5,41 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...domain.errors import AffordexError
 from ...domain.tasks import TaskEntry
-from ...features.encoders import Encoder, with_text
+from ...features.encoders import Encoder
 from ..candidates import Candidates
+from ..crop_space import CropSpace
 from ..zero_shot import ZeroShot
 from .batches import Pair
 from .box_features import PRIORS, box_features, prior_features
 from .phrases import phrases_of
 from .projection import Projection
 from .settings import Settings
-
-
-class Vectors:
-    """One encoder's view of boxes, photos and texts: the first that looks at crops, where there is one."""
-
-    def __init__(self, encoders: Sequence[Encoder]) -> None:
-        self._encoder = next((encoder for encoder in encoders if encoder.crops), with_text(encoders)[0])
-        self._texts: dict[str, np.ndarray] = {}
-
-    def boxes(self, candidates: Candidates) -> np.ndarray:
-        if self._encoder.id not in candidates.embeddings:
-            raise AffordexError("The scorer taskclip needs photos, and some here are known by their labels alone.")
-        return candidates.embeddings[self._encoder.id].vectors
-
-    def photo(self, candidates: Candidates, place: int) -> np.ndarray:
-        """An encoder of regions cannot embed a whole photo, so the mean of its boxes stands in."""
-        if self._encoder.crops:
-            return candidates.whole_photos[self._encoder.id][place]
-        start = candidates.starts[place]
-        return self.boxes(candidates)[start : start + candidates.counts[place]].mean(0)
-
-    def texts(self, texts: Sequence[str]) -> np.ndarray:
-        if new := sorted(set(texts) - set(self._texts)):
-            self._texts.update(zip(new, self._encoder.embed_texts(new), strict=True))
-        return np.stack([self._texts[text] for text in texts])
 
 
 @dataclass(frozen=True)
@@ -53,7 +28,7 @@ class Seen:
 
 class InputBuilder:
     def __init__(
-        self, encoders: Sequence[Encoder], vectors: Vectors, projection: Projection, settings: Settings
+        self, encoders: Sequence[Encoder], vectors: CropSpace, projection: Projection, settings: Settings
     ) -> None:
         self._vectors, self._projection, self._settings = vectors, projection, settings
         self._zero_shot = ZeroShot(encoders) if settings.prior else None

@@ -8,8 +8,9 @@ import torch
 
 from ...domain.errors import AffordexError
 from ...features.encoders import Encoder
+from ..crop_space import CropSpace
 from ..training import Examples, Progress, Weights
-from .inputs import InputBuilder, Vectors
+from .inputs import InputBuilder
 from .network import Network, device
 from .phrases import phrases_of
 from .projection import Projection, fit_projection
@@ -28,7 +29,7 @@ def learn(
 ) -> Weights:
     if not any(part.preferred.any() for part in examples):
         raise AffordexError("The labels have no preferred box, so there is nothing to learn.")
-    random, vectors = np.random.default_rng(seed), Vectors(encoders)
+    random, vectors = np.random.default_rng(seed), CropSpace("taskclip", encoders)
     projection = _projection(examples, vectors, settings)
     settings.require_heads_divide(projection.width)
     inputs = InputBuilder(encoders, vectors, projection, settings)
@@ -54,7 +55,7 @@ def split(samples: Sequence[Sample], share: float, random: np.random.Generator) 
     return (training, validation) if usable and len(held) >= FEWEST_VALIDATION_IMAGES else (list(samples), [])
 
 
-def _projection(examples: Sequence[Examples], vectors: Vectors, settings: Settings) -> Projection:
+def _projection(examples: Sequence[Examples], vectors: CropSpace, settings: Settings) -> Projection:
     boxes = [vectors.boxes(part.true) for part in examples if len(part.true)]
     texts = {text for part in examples for entry in part.entries for text in phrases_of(entry, settings)}
     if settings.class_names:

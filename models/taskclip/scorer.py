@@ -11,11 +11,12 @@ import torch
 from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ..candidates import Candidates
+from ..crop_space import CropSpace
 from ..scorer import Scores
 from ..training import Weights
 from ..wording import has_conditions, trained_shares
 from ..zero_shot import ZeroShot
-from .inputs import InputBuilder, Vectors
+from .inputs import InputBuilder
 from .network import Network, device
 from .projection import Projection
 from .selection import grouped
@@ -25,7 +26,10 @@ from .settings import Settings
 class TaskClip:
     def __init__(self, weights: Weights, encoders: Sequence[Encoder], settings: Settings) -> None:
         projection = Projection(**_part(weights, "space."))
-        self._settings, self._inputs = settings, InputBuilder(encoders, Vectors(encoders), projection, settings)
+        self._settings, self._inputs = (
+            settings,
+            InputBuilder(encoders, CropSpace("taskclip", encoders), projection, settings),
+        )
         self._network = Network(projection.width, settings)
         self._network.load_state_dict({name: torch.tensor(array) for name, array in _part(weights, "network.").items()})
         self._network.to(device())

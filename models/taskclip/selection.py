@@ -18,7 +18,6 @@ def best_threshold(scores: np.ndarray, preferred: np.ndarray) -> float | None:
 
 def grouped(candidates: Candidates, selected: np.ndarray, confidence: float) -> np.ndarray:
     """Adds each box that has the class of a selected box in its photo, where the detector is sure of both."""
-    named = np.array([bool(name) for name in candidates.class_names])[candidates.classes]
-    sure = named & (candidates.confidence > confidence)
+    sure = candidates.classed & (candidates.confidence > confidence)
     group = candidates.photo * len(candidates.class_names) + candidates.classes
     return selected | (sure & np.isin(group, group[sure & selected]))

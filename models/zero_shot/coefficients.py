@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ..numerics import sigmoid
+
 FILE = Path(__file__).with_suffix(".json")
 FITTED: dict[str, dict[str, float]] = json.loads(FILE.read_text())
 
@@ -15,5 +17,6 @@ Features = Mapping[str, np.ndarray | float]
 
 def logistic(stage: str, features: Features) -> np.ndarray:
     """A logistic regression. The stage's coefficients say which features it reads."""
-    logits = sum(np.float32(weight) * features.get(name, 1) for name, weight in FITTED[stage].items())
-    return 1 / (1 + np.exp(-np.clip(logits, -60, 60)))
+    return sigmoid(
+        np.asarray(sum(np.float32(weight) * features.get(name, 1) for name, weight in FITTED[stage].items()))
+    )

@@ -9,6 +9,7 @@ from ...features.encoders import Encoder
 from ...features.language.bank.vectors import name_vectors
 from ...features.language.grammar import COLOURS
 from ..candidates import Candidates
+from ..numerics import sigmoid, spans
 from ..overlaps import SAME_OBJECT
 from .coefficients import Features
 from .evidence import Evidence
@@ -26,7 +27,7 @@ def colour_probability(encoders: Sequence[Encoder], boxes: Candidates, name: str
     texts = [name_vectors(encoder, [f"{each} {name}" for each in COLOURS]) for encoder in encoders]
     logits = Evidence(encoders, boxes.embeddings, texts).joint(np.zeros(len(COLOURS)))
     own = COLOURS.index(colour)
-    return _sigmoid(logits[:, own] - np.delete(logits, own, axis=1).max(1) + 1)
+    return sigmoid(logits[:, own] - np.delete(logits, own, axis=1).max(1) + 1)
 
 
 def extreme_probability(boxes: Candidates, probability: np.ndarray, word: str) -> np.ndarray:
@@ -70,7 +71,7 @@ def relation_probability(boxes: Candidates, probability: np.ndarray, anchors: np
         "right of": [right],
     }[relation]
     # Of several that qualify, the nearest is meant.
-    holds_true = _sigmoid(np.min(margins, axis=0) / SOFTNESS * 2) / (1 + SOFTNESS * gap)
+    holds_true = sigmoid(np.min(margins, axis=0) / SOFTNESS * 2) / (1 + SOFTNESS * gap)
     result = np.zeros(len(boxes))
     np.maximum.at(result, own, anchors[other] * holds_true * (iou(a, b) < 0.8))
     return result
@@ -95,10 +96,5 @@ def _extent(boxes: Candidates, word: str) -> np.ndarray:
 def _pairs(boxes: Candidates, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each of the `first` rows with each other one of the `second` in the same photo. Both ascend."""
     starts, ends = (np.searchsorted(boxes.photo[second], boxes.photo[first], side) for side in ("left", "right"))
-    own, counts = np.repeat(first, ends - starts), ends - starts
-    other = second[np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(len(own))]
+    own, other = np.repeat(first, ends - starts), second[spans(starts, ends - starts)]
     return own[own != other], other[own != other]
-
-
-def _sigmoid(logits: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -logits))

@@ -15,6 +15,7 @@ from ...features.language.bank import bank, fitted
 from ...features.language.bank.names import family, index_of
 from ...features.language.bank.vectors import bank_vectors, name_vectors
 from ..candidates import Candidates
+from ..numerics import logit
 from ..overlaps import overlaps
 from .coefficients import Features, logistic
 from .evidence import ROLES, Evidence
@@ -57,7 +58,7 @@ class Recognition:
 
 
 def recognise(encoders: Sequence[Encoder], boxes: Candidates) -> Recognition:
-    has_class = classed(boxes)
+    has_class = boxes.classed
     if not (encoders and boxes.embeddings and len(boxes)):
         nothing = np.zeros((len(boxes), KEPT), np.float32)
         return Recognition(nothing.astype(np.int16), nothing, boxes.confidence * has_class)
@@ -104,7 +105,7 @@ def hypotheses(encoders: Sequence[Encoder], boxes: Candidates) -> tuple[Hypothes
 
 def object_features(boxes: Candidates, asked: Hypotheses, likeliest: Hypotheses) -> Features:
     """For the probability that a box fits an object at all, if that object is the one that it shows."""
-    has_class, in_bank = classed(boxes)[:, None], asked.objects != OUTSIDE
+    has_class, in_bank = boxes.classed[:, None], asked.objects != OUTSIDE
     confidence, agrees = boxes.confidence[:, None], _agrees(boxes, asked.objects)
     own = np.array([OUTSIDE if (place := index_of(name)) is None else place for name in boxes.class_names])
     alike = (fitted("profiles")[own] @ fitted("profiles").T * (own != OUTSIDE)[:, None])[
@@ -131,27 +132,21 @@ def object_features(boxes: Candidates, asked: Hypotheses, likeliest: Hypotheses)
 
 def class_features(boxes: Candidates, seen: Hypotheses) -> Features:
     """For the probability that a detected box fits an object of its class."""
-    agrees, confidence = _agrees(boxes, seen.objects), boxes.confidence.clip(FAINTEST, 1 - FAINTEST)
-    pairs, rivalry = overlaps(boxes), np.zeros(len(boxes), np.float32)
+    agrees, confidence = _agrees(boxes, seen.objects), boxes.confidence
+    pairs = overlaps(boxes)
     surer = (confidence[pairs.other] > confidence[pairs.own]) & (boxes.classes[pairs.own] == boxes.classes[pairs.other])
-    np.maximum.at(rivalry, pairs.own[surer], np.maximum(pairs.inside, pairs.holds)[surer])
     return {
         **{name: column[:, 0] for name, column in _sizes(boxes).items()},
-        "confidence logit": np.log(confidence / (1 - confidence)),
+        "confidence logit": logit(confidence),
         "log share": np.log((seen.shares * agrees).sum(1) + 10 * FAINTEST),
         "regions logit": np.where(agrees, seen.logits[..., 0], seen.logits[..., 0].min(1, keepdims=True)).max(1),
-        "overlaps a surer box of its class": rivalry,
+        "overlaps a surer box of its class": pairs.max(np.maximum(pairs.inside, pairs.holds) * surer),
     }
 
 
 def stage_of(what: str, encoders: Sequence[Encoder]) -> str:
     """Regions tell an object from a part or a patch of background, so there are coefficients with them and without."""
     return f"{what} {'without' if all(encoder.crops for encoder in encoders) else 'with'} regions"
-
-
-def classed(boxes: Candidates) -> np.ndarray:
-    """N flags: the box came with a class."""
-    return np.array([bool(name) for name in boxes.class_names], bool)[boxes.classes]
 
 
 def area_shares(boxes: Candidates) -> np.ndarray:
@@ -170,7 +165,7 @@ def _probabilities(
 ) -> np.ndarray:
     if not boxes.detected:
         # A labelled box is an object. Where it has a class, only a kind of that class is left to tell.
-        return asked.shares * (_agrees(boxes, asked.objects) | ~classed(boxes)[:, None])
+        return asked.shares * (_agrees(boxes, asked.objects) | ~boxes.classed[:, None])
     return np.asarray(
         asked.shares * logistic(stage_of("object", encoders), object_features(boxes, asked, likeliest)), np.float32
     )

@@ -158,16 +158,14 @@ def fit_features(boxes: Candidates, lead: Leading) -> Features:
     inside, around = nested(boxes, lead.probability * lead.weight, lead.weight[pairs.own] == lead.weight[pairs.other])
     probability = lead.probability.clip(TINY, 0.999)
     logit, seen = np.log(probability / (1 - probability)), ~lead.by_class
-    whole = np.zeros(len(boxes), np.float32)
     part = (pairs.inside > NESTED) & (pairs.iou < SAME_OBJECT) & (lead.weight[pairs.own] == lead.weight[pairs.other])
-    np.maximum.at(whole, pairs.own[part], probability[pairs.other[part]])
     return {
         "class logit": logit * lead.by_class,
         "by encoders": seen,
         "encoders' logit": logit * seen,
         "inside a likelier box": inside,
         "around a likelier box": around,
-        "root probability of a box around it": np.sqrt(whole) * seen,
+        "root probability of a box around it": np.sqrt(pairs.max(probability[pairs.other] * part)) * seen,
     }
 
 

@@ -28,9 +28,8 @@ class SupportPhoto:
 
     def taking(self, box: int) -> "SupportPhoto":
         """With one of the detector's boxes as the drawn one."""
-        rows = slice(box, box + 1)
-        embedded = {encoder: every[rows] for encoder, every in self.seen.embeddings.items()}
-        return replace(self, drawn=_drawn(self.seen, self.seen.boxes[rows], embedded))
+        one = self.seen.where(np.array([box]))
+        return replace(self, drawn=_drawn(one, one.boxes, dict(one.embeddings)))
 
     def rows(self, features: FeatureSettings, tool: str) -> Enrolments:
         entry, images = TaskEntry(tool, (), (), (), "user"), self.photo["image_id"].to_numpy()
