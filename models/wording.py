@@ -8,17 +8,16 @@ import numpy as np
 from ..domain.tasks import TaskEntry
 from ..features.language.bank import contents
 from ..features.language.bank.names import named
-from ..features.language.classifier import softmax
+from ..features.language.classifier import softmax, stems
 from ..features.language.grammar import wish_in
 from ..features.language.requests import Conditions, purpose_logits, understand
 from ..features.language.sentences import SENTENCE_MODEL, embed_sentences
 from ..features.runtime.texts import embed_once
+from .zero_shot.coefficients import Features, logistic
 from .zero_shot.suitability import suitability
 
 # The question makes the encoder read a terse task, such as "light candle", as a job and not as a thing.
 QUESTION = "What can I use to {}?"
-# A logistic regression on `signs`, with its offset last. benchmarks/context_wordings.py fits it.
-SAME_TASK = np.array([3.9, 3.4, 8.4, 2.7, -12.5])
 # Low, since the phrases behind that fit hold far more near misses than users ask.
 SURELY_NOT, SURELY = 0.05, 0.25
 SERVES = 0.5
@@ -57,21 +56,31 @@ def same_task(known: Sequence[TaskEntry], entry: TaskEntry) -> np.ndarray:
     same = np.array([wish_in(each.task) == wish_in(entry.task) for each in known], float)
     jobs = [place for place, each in enumerate(known) if each.objects and not understand(each.task).by_name]
     if jobs and entry.objects and not _is_name(entry.task):
-        probabilities = 1 / (1 + np.exp(-signs([known[place] for place in jobs], entry) @ SAME_TASK))
+        probabilities = logistic("same task", signs([known[place] for place in jobs], entry))
         same[jobs] = np.maximum(same[jobs], np.interp(probabilities, [SURELY_NOT, SURELY], [0, 1]))
     return same
 
 
-def signs(trained: Sequence[TaskEntry], entry: TaskEntry) -> np.ndarray:
-    """For each trained wording: nearness in meaning, and how alike the two tasks' classes and objects are; and 1."""
+def signs(trained: Sequence[TaskEntry], entry: TaskEntry) -> Features:
+    """For each trained wording, the signs that it is the same job. `scripts/fit_wordings.py` weighs them."""
     questions = [QUESTION.format(wish_in(known.task)) for known in trained]
     nearness = (
         embed_once(SENTENCE_MODEL, questions, embed_sentences)
         @ embed_sentences([QUESTION.format(wish_in(entry.task))])[0]
     )
     asked, known = _signature(entry), [_signature(known) for known in trained]
-    alike = [[own @ other for own, other in zip(asked, each, strict=True)] for each in known]
-    return np.column_stack([nearness, alike, np.ones(len(trained))])
+    alike = np.array([[own @ other for own, other in zip(asked, each, strict=True)] for each in known])
+    words = _long_words(entry.task)
+    return {
+        "nearness": nearness,
+        **dict(zip(("same classes", "same jobs", "same objects"), alike.T, strict=True)),
+        # 'Lay carpet' is near to 'pound carpet' only because of the word that they share.
+        "shared words": np.array([len(words & _long_words(each.task)) / max(len(words), 1) for each in trained]),
+    }
+
+
+def _long_words(text: str) -> set[str]:
+    return {stem for stem in stems(wish_in(text)) if len(stem) > 3}
 
 
 @functools.lru_cache(4096)

@@ -12,6 +12,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from affordex.models.zero_shot.vocabulary import parents, prior_logits
+
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 
 import numpy as np
@@ -31,7 +33,6 @@ from affordex.models.zero_shot.conditions import place_features
 from affordex.models.zero_shot.evidence import ROLES, mixing_stage
 from affordex.models.zero_shot.recognition import (
     class_features,
-    commonness,
     hypotheses,
     object_features,
     stage_of,
@@ -173,18 +174,27 @@ def fit_mixing(sets: Sequence[Photos]) -> None:
         )
         for e in ENCODERS
     ]
-    prior = torch.tensor(COMMON_LOGIT * commonness())
-    for combination in range(1, 2 ** len(ROLES)):
-        used = [bit for bit in range(len(ROLES)) if combination >> bit & 1]
-        seen = torch.stack([logits[bit].any(1) for bit in used]).all(0)
-        inputs, mix = torch.stack([logits[bit][seen] for bit in used], -1), torch.ones(len(used), requires_grad=True)
+    common = torch.tensor([COMMON_LOGIT * item.common for item in bank()])
+    is_kind, towards_parent = torch.tensor(parents() != np.arange(len(bank()))), logits[0][:, parents()] - logits[0]
 
-        def loss(inputs: torch.Tensor = inputs, mix: torch.Tensor = mix, seen: torch.Tensor = seen) -> torch.Tensor:
+    def fit(inputs: Sequence[torch.Tensor], prior: torch.Tensor, seen: torch.Tensor) -> torch.Tensor:
+        stacked, mix = torch.stack([each[seen] for each in inputs], -1), torch.ones(len(inputs), requires_grad=True)
+
+        def loss() -> torch.Tensor:
             # The floor keeps a few mislabelled boxes from flattening all the others.
-            right = ((inputs @ mix + prior).softmax(1) * wanted[seen]).sum(1) + 1e-3
+            right = ((stacked @ mix + prior).softmax(1) * wanted[seen]).sum(1) + 1e-3
             return -(weights[seen] * right.log()).sum()
 
         minimise([mix], loss)
+        return mix.detach()
+
+    mix = fit([*logits, towards_parent, is_kind.float().expand_as(logits[0])], common, logits[-1].any(1))
+    keep("kinds", ["parent's share of the regions", "prior"], torch.stack([mix[-2] / mix[0], mix[-1]]))
+    logits[0] += mix[-2] / mix[0] * towards_parent
+    for combination in range(1, 2 ** len(ROLES)):
+        used = [bit for bit in range(len(ROLES)) if combination >> bit & 1]
+        seen = torch.stack([logits[bit].any(1) for bit in used]).all(0)
+        mix = fit([logits[bit] for bit in used], torch.tensor(prior_logits()), seen)
         keep(mixing_stage(combination), [ROLES[bit] for bit in used], mix)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from ...features.encoders import Embeddings, Encoder
 from ...features.encoders.clip import Siglip
-from ...features.language.bank import COMMON_LOGIT
 from .coefficients import FITTED
 
 ROLES = ("regions", "crops", "siglip")
@@ -29,11 +28,11 @@ class Evidence:
                 self.present[role] = rows = np.all([embedded.present for embedded, _ in own], axis=0)
                 self._logits[role] = np.mean([embedded[rows].logits(text) for embedded, text in own], axis=0)
 
-    def joint(self, common: np.ndarray) -> np.ndarray:
-        """N x T logits. Each box is weighed by the coefficients for the encoders that saw it."""
+    def joint(self, prior: np.ndarray) -> np.ndarray:
+        """N x T logits, from T prior ones. Each box is weighed by the coefficients for the encoders that saw it."""
         combination = np.sum([self.present[role] * 2**bit for bit, role in enumerate(ROLES)], axis=0)
         stages = [FITTED.get(mixing_stage(number), {}) for number in range(2 ** len(ROLES))]
-        joint = np.tile(COMMON_LOGIT * np.asarray(common, np.float32), (self.shape[0], 1))
+        joint = np.tile(np.asarray(prior, np.float32), (self.shape[0], 1))
         for role, logits in self._logits.items():
             weights = np.asarray([stage.get(role, 0) for stage in stages], np.float32)
             joint[self.present[role]] += weights[combination[self.present[role]], None] * logits

@@ -11,14 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...features.encoders import Encoder
-from ...features.language.bank import bank, fitted
+from ...features.language.bank import COMMON_LOGIT, bank, fitted
 from ...features.language.bank.names import family, index_of
-from ...features.language.bank.vectors import bank_vectors, name_vectors
+from ...features.language.bank.vectors import name_vectors
 from ..candidates import Candidates
 from ..numerics import logit
 from ..overlaps import overlaps
 from .coefficients import Features, logistic
 from .evidence import ROLES, Evidence
+from .vocabulary import object_vectors, prior_logits
 
 KEPT = 12
 ROWS_AT_ONCE = 2048
@@ -76,7 +77,10 @@ def outside_probabilities(encoders: Sequence[Encoder], boxes: Candidates, names:
     """N x len(names), for objects that the bank lacks. Each competes with the bank's as a familiar one would."""
     seen, log_total = hypotheses(encoders, boxes)
     evidence = Evidence(encoders, boxes.embeddings, [name_vectors(encoder, names) for encoder in encoders])
-    joint, columns = evidence.joint(np.full(len(names), 2)), np.broadcast_to(np.arange(len(names)), evidence.shape)
+    joint, columns = (
+        evidence.joint(np.full(len(names), 2 * COMMON_LOGIT)),
+        np.broadcast_to(np.arange(len(names)), evidence.shape),
+    )
     shares = np.exp(joint - np.logaddexp(log_total, np.logaddexp.reduce(joint, axis=1))[:, None])
     logits = np.stack([evidence.logits(role, columns) for role in ROLES], -1)
     return _probabilities(encoders, boxes, Hypotheses(np.full(joint.shape, OUTSIDE), shares, logits), seen)
@@ -87,8 +91,8 @@ def hypotheses(encoders: Sequence[Encoder], boxes: Candidates) -> tuple[Hypothes
 
     def block(start: int) -> tuple[np.ndarray, ...]:
         rows = {encoder.id: boxes.embeddings[encoder.id][start : start + ROWS_AT_ONCE] for encoder in encoders}
-        evidence = Evidence(encoders, rows, [bank_vectors(encoder) for encoder in encoders])
-        joint = evidence.joint(commonness())
+        evidence = Evidence(encoders, rows, [object_vectors(encoder) for encoder in encoders])
+        joint = evidence.joint(prior_logits())
         objects = np.argpartition(joint, -KEPT, axis=1)[:, -KEPT:]
         objects = np.take_along_axis(objects, np.argsort(-np.take_along_axis(joint, objects, 1), axis=1), 1)
         top = np.take_along_axis(joint, objects, 1)
@@ -153,11 +157,6 @@ def area_shares(boxes: Candidates) -> np.ndarray:
     """N: the share of its photo that each box covers. A photo of unknown size counts as large as its largest box."""
     areas, photos = np.maximum(boxes.boxes[:, 2] * boxes.boxes[:, 3], 1), boxes.sizes.prod(1)[boxes.photo]
     return np.asarray(areas / np.where(np.isnan(photos), boxes.photo_max(areas), photos), np.float32)
-
-
-@functools.cache
-def commonness() -> np.ndarray:
-    return np.asarray([item.common for item in bank()], np.float32)
 
 
 def _probabilities(

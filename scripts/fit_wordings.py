@@ -1,4 +1,9 @@
-"""Fits and measures how `context` tells a reworded task from another task, on model-written phrases."""
+"""Fits how a reworded task is told from another task, and writes it to `models/zero_shot/coefficients.json`.
+
+python scripts/fit_wordings.py
+
+It learns from the model-written phrases beside it, and counts its errors on them. Run it after `fit_language.py`.
+"""
 
 import tomllib
 from pathlib import Path
@@ -6,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from affordex.features.language.requests import bank_entries
 from affordex.models.wording import signs, trained_shares
-from scipy.optimize import minimize
+from fitting import Rows, fit_logistic, save
 
 
 def main() -> None:
@@ -17,10 +22,13 @@ def main() -> None:
     entries = bank_entries([text for text, _ in same + other])
     meant = np.array([place for _, place in same + other])
 
-    inputs = np.concatenate([signs(trained, entry) for entry in entries])
-    sides = np.where(meant[:, None] == np.arange(len(trained)), 1, -1).ravel()
-    fitted = minimize(lambda weights: np.logaddexp(0, -sides * (inputs @ weights)).sum(), np.zeros(inputs.shape[1]))
-    print(f"SAME_TASK fitted to these phrases: {fitted.x.round(1).tolist()}")
+    every = np.ones(len(trained), bool)
+    rows = [
+        Rows.of(signs(trained, entry), every, np.arange(len(trained)) == place)
+        for entry, place in zip(entries, meant, strict=True)
+    ]
+    fit_logistic("same task", rows)
+    save()
 
     shares = [trained_shares([[entry] for entry in trained], entry) for entry in entries]
     right = np.array([found.get(place, 0) for found, place in zip(shares, meant, strict=True)])[: len(same)]
