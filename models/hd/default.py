@@ -64,10 +64,14 @@ class EnrolledScorer:
         )
         met = dict(self._zero_shot.conditions(candidates, entry, fits * weight))
         own = np.prod([fits, answers, *met.values()], axis=0)
-        allowed = 1 - _with_parts_and_wholes(candidates, (probabilities * asked.excluded).max(1))
-        score = (1 - (1 - own) * (1 - untaught.score)) * allowed
+        # A tool that is left out must not come back in a box on its handle, or in a loose one around it.
+        left_out = (probabilities * asked.excluded).max(1)
+        allowed = 1 - np.maximum(left_out, _parts_and_wholes(candidates, left_out))
+        # The examples say where a tool ends, so other boxes on one that was asked for yield to its own.
+        apart = 1 - _parts_and_wholes(candidates, own * asked.exact[tool])
+        score = (1 - (1 - own) * (1 - untaught.score * apart)) * allowed
         taught = (fits >= self._threshold) & (own >= FITTED["selection"]["threshold"])
-        selected = (taught | untaught.selected) & (allowed > 0.5)
+        selected = (taught | (untaught.selected & (apart > 0.5))) & (allowed > 0.5)
         if candidates.detected:
             # The two may have chosen different boxes on one object.
             score, selected = one_box_an_object(candidates, score, selected)
@@ -106,8 +110,8 @@ def one_box_an_object(
     return np.where(second, np.minimum(score, SUPPRESSED), score), selected & ~second
 
 
-def _with_parts_and_wholes(boxes: Candidates, probability: np.ndarray) -> np.ndarray:
-    """A tool that is left out must not come back in a box on its handle, or in a loose one around it."""
+def _parts_and_wholes(boxes: Candidates, probability: np.ndarray) -> np.ndarray:
+    """N: the highest probability of another box that this one lies in, or loosely around."""
     pairs = overlaps(boxes)
     near = (pairs.inside > NESTED) | ((pairs.holds > NESTED) & (pairs.iou > LOOSE))
-    return np.maximum(probability, pairs.max(probability[pairs.other] * near))
+    return pairs.max(probability[pairs.other] * near)
