@@ -1,9 +1,6 @@
-"""Cuts the square that an encoder sees for a box."""
+"""The square that an encoder sees for a box."""
 
 import numpy as np
-from PIL import Image
-
-from .photos import Photo
 
 MARGIN = 0.15
 SMALLEST_SIDE = 8
@@ -18,8 +15,3 @@ def square_around(box: np.ndarray, width: int, height: int) -> tuple[int, int, i
         for centre, room in ((x + w / 2, width), (y + h / 2, height))
     )
     return left, top, left + side, top + side
-
-
-def crop(photo: Photo, box: np.ndarray, side: int) -> np.ndarray:
-    """The square around a box as side x side x 3 bytes, black where it leaves the photo."""
-    return photo.cut(square_around(box, *photo.size), side, side, Image.Resampling.BICUBIC)

@@ -10,7 +10,7 @@ import torch
 import transformers
 from affordex.domain.errors import AffordexError
 from affordex.features.encoders import encoder_named
-from affordex.features.images.crops import crop
+from affordex.features.images.crops import square_around
 from affordex.features.images.photos import read_photo
 from affordex.features.networks import clip
 from affordex.features.networks.clip_weights import load_clip
@@ -29,7 +29,8 @@ def library_vectors(name, photo, texts, **options):
     """What open_clip makes of the same crops, with its own preprocessing and tokenizer."""
     model, _, preprocess = open_clip.create_model_and_transforms(name, **options)
     side = model.visual.image_size[0]
-    crops = torch.stack([preprocess(Image.fromarray(crop(photo, box, side))) for box in BOXES])
+    squares = (photo.cut(square_around(box, *photo.size), side, side, Image.Resampling.BICUBIC) for box in BOXES)
+    crops = torch.stack([preprocess(Image.fromarray(square)) for square in squares])
     with torch.no_grad():
         images = model.eval().encode_image(crops, normalize=True)
         return images.numpy(), model.encode_text(open_clip.get_tokenizer(name)(texts), normalize=True).numpy()

@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import tifffile
-from affordex.features.images.crops import crop, square_around
+from affordex.features.encoders.clip import crop_views
+from affordex.features.images.crops import square_around
 from affordex.features.images.files import opened
 from affordex.features.images.photos import BadPhoto, identify, photo_from_array, read_photo
 from PIL import ExifTags, Image, ImageCms, ImageFile, ImageOps
@@ -18,6 +19,10 @@ from skimage import data as pictures
 
 PLAIN = pictures.astronaut()[:192:2, 128:384:2]
 GREY = PLAIN[..., 1]
+
+
+def crop(photo, box, side):
+    return next(crop_views([photo], [box[None]], side, Image.Resampling.BICUBIC)).pixels()
 
 
 def pixels(path):
