@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...features.encoders import Encoder
+from ...features.language.bank.names import index_of
 from ...features.runtime.texts import embed_once
 from ..candidates import Candidates
 from ..numerics import log_softmax, logit
@@ -28,9 +29,11 @@ class Logits:
 
 
 def class_numbers(candidates: Candidates, classes: Sequence[str]) -> np.ndarray:
-    """The place of each box's class in `classes`, or NOTHING."""
+    """The place of each box's class in `classes`, or NOTHING. Two names of one object, as sofa and couch, agree."""
     places = {name.lower(): place for place, name in enumerate(classes) if name}
-    return np.array([places.get(name.lower(), NOTHING) for name in candidates.class_names], np.intp)[candidates.classes]
+    objects = {index_of(name): place for name, place in places.items()} | {None: NOTHING}
+    numbers = [places.get(name.lower(), objects.get(index_of(name), NOTHING)) for name in candidates.class_names]
+    return np.array(numbers, np.intp)[candidates.classes]
 
 
 def name_logits(candidates: Candidates, encoder: Encoder, classes: Sequence[str]) -> np.ndarray:
