@@ -12,6 +12,9 @@ from .detectors.base import KEPT_BOXES, Detections, Detector
 from .encoders.base import Encoder
 from .images.photos import Photo
 
+FAST_STEP = 2**-9
+"""The fast runtimes' vectors are rounded to multiples of this, which Parquet stores in about a byte each. It moves a
+cosine by about 0.0006, which is less than those runtimes' own rounding does."""
 LISTS = ["box_id", *COORDINATES, "class", "confidence"]
 PROPOSALS = pl.Schema(
     {
@@ -128,6 +131,9 @@ def _embed(encoder: Encoder, photos: dict[str, Photo], wanted: pl.DataFrame, exa
     embedded = encoder.embed([photos[image_id] for image_id in wanted["image_id"].gather(starts)], boxes, exact)
     # Values on float16's grid halve in Parquet, and move a cosine by less than 1e-6.
     vectors = embedded.vectors.astype(np.float16).astype(np.float32)
+    if variant.startswith(("openvino", "cuda")):
+        # Adding zero turns -0 into 0.
+        vectors = np.rint(vectors / FAST_STEP) * FAST_STEP + 0
     return wanted.select(
         pl.lit(encoder.id).alias("encoder"),
         "image_id",
