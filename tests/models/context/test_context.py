@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from affordex.models import overlaps
 from affordex.models.candidates import Candidates
-from affordex.models.context import layout
 from affordex.models.zero_shot import ZeroShot
 
 
@@ -66,7 +66,7 @@ def test_a_photo_scores_the_same_alone_in_any_order_and_in_blocks(world, from_ph
         one, rows = boxes.take(np.array([number])), boxes.rows_of(np.array([number]))
         turned = replace(one, boxes=one.boxes[::-1], classes=one.classes[::-1], confidence=one.confidence[::-1])
         assert from_photos.score(turned, world.drink).score[::-1] == pytest.approx(together[rows], abs=1e-4)
-    monkeypatch.setattr(layout, "PAIRS_AT_ONCE", 5)
+    monkeypatch.setattr(overlaps, "PAIRS_AT_ONCE", 5)
     assert from_photos.score(replace(boxes), world.drink).score == pytest.approx(together, abs=1e-4)
 
 
