@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, Any
 
 import pillow_heif
@@ -95,6 +96,10 @@ def open_image(file: IO[bytes]) -> Image.Image:
     check_size(*image.size)
     if image.format == "PNG" and "exif" not in image.info and (exif := _png_exif(file)):
         image.info["exif"] = exif
+    if image.format == "AVIF":
+        # From 13.1 on, Pillow hands this decoder a limit of 45 megapixels, which `_guard` never sees.
+        decode = vars(image)["_decoder"].get_frame
+        vars(image)["_decoder"] = SimpleNamespace(get_frame=lambda at, *limit: decode(at, *[MAX_PIXELS] * len(limit)))
     return image
 
 
