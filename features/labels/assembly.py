@@ -1,13 +1,12 @@
 """From what a format's reader found to `Labels`: the defaults and rules that all formats share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from ...domain.errors import AffordexError
-from ...domain.tasks import task_name
 from .memory import require_memory
 from .neighbours import tell_apart
 from .tables import BOXES, CATEGORIES, PHOTOS, Labels
@@ -19,11 +18,6 @@ BYTES_A_PAIR = 100
 def tidy_path(name: pl.Expr) -> pl.Expr:
     """A photo's name with forward slashes and no leading `./` or `../`."""
     return name.str.replace_all(r"[\\/]+", "/").str.replace(r"^(\.\.?/)+", "")
-
-
-def named_categories(names: Iterable[str]) -> pl.DataFrame:
-    """The categories of a format that has names only. The names must be valid tasks."""
-    return pl.DataFrame([(task_name(name), name, None) for name in names], CATEGORIES, orient="row")
 
 
 def assemble(photos: pl.DataFrame, boxes: pl.DataFrame, categories: pl.DataFrame, classes: Mapping[str, str]) -> Labels:

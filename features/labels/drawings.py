@@ -8,14 +8,15 @@ from pathlib import Path
 import polars as pl
 
 from ...domain.errors import AffordexError
-from .assembly import MAX_SIDE, assemble, named_categories
+from ...domain.tasks import task_name
+from .assembly import MAX_SIDE, assemble
 from .file_names import folded
 from .fractions import in_pixels
 from .geometry import union
 from .json_files import Box
 from .neighbours import tell_apart
 from .places import error_at, task_at
-from .tables import BOXES, PHOTOS, Labels
+from .tables import BOXES, CATEGORIES, PHOTOS, Labels
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +68,8 @@ def from_drawings(drawings: Sequence[Drawing], photos: Path | None, declared: It
     columns = ("file_name", "task", "x", "y", "w", "h", "iscrowd")
     boxes = pl.DataFrame(rows, {**{name: BOXES[name] for name in columns}, "difficult": pl.Boolean}, orient="row")
     judged = pl.DataFrame(entries, {name: kind for name, kind in PHOTOS.items() if name != "tasks"}, orient="row")
-    categories = named_categories([*declared, *sorted(tasks, key=tasks.__getitem__)])
+    names = [*declared, *sorted(tasks, key=tasks.__getitem__)]
+    categories = pl.DataFrame([(task_name(name), name, None) for name in names], CATEGORIES, orient="row")
     if drawings and categories.is_empty():
         raise AffordexError(f"{drawings[0].path} has no box, and names no class. Labels of whole photos are not read.")
     boxes = in_pixels(boxes, judged, drawings[0].path, photos) if drawings else boxes

@@ -6,8 +6,7 @@ import polars as pl
 
 from ...domain.boxes import COORDINATES
 from ...domain.errors import AffordexError
-from .neighbours import find_photo
-from .photo_sizes import upright_size
+from .neighbours import size_of
 
 LARGEST_FRACTION = 1.5
 """A box may reach past the edge."""
@@ -15,11 +14,6 @@ LARGEST_FRACTION = 1.5
 
 class NeedsPhotos(AffordexError):
     """The labels do not say how large their photos are, and these were not found."""
-
-
-def size_of(name: str, source: Path, photos: Path | None) -> tuple[int, int] | None:
-    photo = find_photo(name, source, photos)
-    return upright_size(photo) if photo else None
 
 
 def are_fractions(boxes: pl.DataFrame) -> bool:

@@ -10,9 +10,10 @@ import msgspec
 from ..images.folders import SUFFIXES
 from .drawings import Drawing, Shape, from_drawings
 from .file_names import plain_name
-from .fractions import NeedsPhotos, size_of
+from .fractions import NeedsPhotos
 from .geometry import bounds, ellipse, rotated
 from .json_files import Box, read_json
+from .neighbours import size_of
 from .places import error_at, opening
 from .tables import Labels
 

@@ -1,9 +1,10 @@
-"""Finds photos where data sets usually keep them: near their label files."""
+"""Finds photos, and their sizes, where data sets usually keep them: near their label files."""
 
 import os
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
+from ..images.files import BadPhoto, open_image, opened, size_upright
 from ..images.folders import SUFFIXES
 from .file_names import before_upload, plain_name
 
@@ -19,12 +20,22 @@ def photo_near(label_file: Path, names: Iterable[str]) -> Path | None:
     return next((Path(path) for path in paths if os.path.isfile(path)), None)  # noqa: PTH113 (never raises)
 
 
-def find_photo(name: str, label_file: Path, photos: Path | None) -> Path | None:
-    """The photo with the longest end of the name: in `photos`, else near the label file."""
+def size_of(name: str, label_file: Path, photos: Path | None) -> tuple[int, int] | None:
+    """The size of the photo with the longest end of the name: in `photos`, else near the label file."""
     parts = name.strip("/").split("/")
     ends = [*("/".join(parts[start:]) for start in range(len(parts))), before_upload(parts[-1])]
     given = (photos / end for end in ends) if photos else ()
-    return next(filter(os.path.isfile, given), None) or photo_near(label_file, ends)
+    photo = next(filter(os.path.isfile, given), None) or photo_near(label_file, ends)
+    return upright_size(photo) if photo else None
+
+
+def upright_size(path: Path) -> tuple[int, int] | None:
+    """Width and height after EXIF rotation, or None for a file that is absent or no photo."""
+    try:
+        with opened(path) as file:
+            return size_upright(open_image(file))
+    except BadPhoto:
+        return None
 
 
 def photo_name(written: str, label_file: Path) -> str:

@@ -12,11 +12,11 @@ from ...domain.errors import AffordexError
 from .assembly import assemble, merge
 from .fractions import NeedsPhotos
 from .geometry import bounds, centred
-from .photo_sizes import upright_size
+from .neighbours import upright_size
 from .places import error_at, opening, read_text, task_at
 from .tables import BOXES, CATEGORIES, PHOTOS, Labels
 from .yolo_datasets import Dataset, read_dataset
-from .yolo_files import holds_rows, texts_under
+from .yolo_files import absolute, holds_rows, texts_under
 from .yolo_settings import YAML, is_name_list
 
 Row = tuple[int, float, float, float, float]
@@ -85,7 +85,7 @@ def _file_name(photo: Path, root: Path, photos: Path | None) -> str:
     """Relative to the data set's root, unless the photos are a part of it or lie elsewhere."""
     bases = [root]
     if photos is not None:
-        folder = Path(os.path.normpath(photos.absolute()))
+        folder = absolute(photos)
         bases = [folder, root] if folder.is_relative_to(root) else [root, folder]
     base = next((base for base in bases if photo.parent.is_relative_to(base)), photo.anchor)
     return photo.relative_to(base).as_posix()

@@ -8,7 +8,7 @@ import pytest
 from affordex.domain.errors import AffordexError
 from affordex.features.images.photos import BadPhoto, read_photo
 from affordex.features.labels import read_labels
-from affordex.features.labels.photo_sizes import upright_size
+from affordex.features.labels.neighbours import upright_size
 from PIL import Image
 
 BOX = "1 0.25 0.5 0.3 0.5\n"
