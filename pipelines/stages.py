@@ -25,6 +25,12 @@ class Stages:
     def progress(self, activity: str, done: int, total: int) -> None:
         """Called as a long stage moves on, first with `done` at 0."""
 
+    def counting(self, activity: str, results: Iterable[Result], total: int) -> Iterator[Result]:
+        """The results, with `progress` as each arrives."""
+        for done, result in enumerate(results, 1):
+            self.progress(activity, done, total)
+            yield result
+
 
 class LoggedStages(Stages):
     """Writes a line now and then, with the time left."""

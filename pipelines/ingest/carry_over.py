@@ -99,10 +99,6 @@ def reapplied_labels(entries: PhotoRows, folder: str | None) -> Labels:
     boxes = fetch(connection, "ingest/set_aside", dataset=entries.dataset).rename({"photo_id": "old_id"})
     boxes = boxes.join(photos.drop("source_id"), "old_id", maintain_order="left")
     boxes = boxes.with_columns(pl.col("x", "w") * across, pl.col("y", "h") * down, pl.col("area") * across * down)
-    boxes = boxes.with_columns(difficult=pl.col("label_id").is_in(_difficult(entries)))
+    label_set = listed(entries.store, LabelSet)[str(listed(entries.store, Dataset)[entries.dataset].label_set)]
+    boxes = boxes.with_columns(difficult=pl.col("label_id").is_in(label_set.difficult))
     return Labels(photos, boxes, pl.DataFrame(schema=CATEGORIES), {})
-
-
-def _difficult(entries: PhotoRows) -> tuple[int, ...]:
-    label_set = listed(entries.store, Dataset)[entries.dataset].label_set
-    return listed(entries.store, LabelSet)[str(label_set)].difficult

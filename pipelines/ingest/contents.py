@@ -20,7 +20,6 @@ from ...store.tables import Store
 from ..stages import Stages
 
 READERS, DECODERS = 4, 2
-PROGRESS_EVERY = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,13 +53,8 @@ def read_contents(files: Sequence[PhotoFile], kind: InputKind, stages: Stages) -
             # No file has the escaped spelling of a name that is not UTF-8.
             return None if "\\x" not in file.path and is_absent(file.path) else Content(message=str(cause))
 
-    contents = {}
-    for done, (file, content) in enumerate(zip(files, in_threads(read, files, READERS), strict=True), 1):
-        if done % PROGRESS_EVERY == 1 or done == len(files):
-            stages.progress("Reading", done, len(files))
-        if content:
-            contents[file.path] = content
-    return contents
+    contents = stages.counting("Reading", in_threads(read, files, READERS), len(files))
+    return {file.path: content for file, content in zip(files, contents, strict=True) if content}
 
 
 def read_signatures(paths: Mapping[str, str], kind: InputKind, stages: Stages) -> dict[str, bytes]:
@@ -73,12 +67,8 @@ def read_signatures(paths: Mapping[str, str], kind: InputKind, stages: Stages) -
             return None
         return signature(photo.image) if photo.image_id == image_id else None
 
-    found = {}
-    for done, (image_id, signed) in enumerate(zip(paths, in_threads(read, paths, DECODERS), strict=True), 1):
-        stages.progress("Comparing pictures", done, len(paths))
-        if signed:
-            found[image_id] = signed
-    return found
+    signatures = stages.counting("Comparing pictures", in_threads(read, paths, DECODERS), len(paths))
+    return {image_id: signed for image_id, signed in zip(paths, signatures, strict=True) if signed}
 
 
 def stored_signatures(store: Store, image_ids: Iterable[str | None]) -> dict[str, bytes]:

@@ -19,9 +19,9 @@ from ...store.schemas import EXIF, PHOTOS
 from ...store.tables import Store
 from ...store.upkeep import delete
 from ..stages import Stages
+from .contents import READERS
 from .photo_rows import PhotoRow, PhotoRows
 
-READERS = 4
 TAG, GPS = ExifTags.Base, ExifTags.GPS
 
 
@@ -30,10 +30,8 @@ def keep_exif(entries: PhotoRows, photo_ids: Iterable[str], gps: bool, stages: S
     known = values(entries.store.scan(EXIF).filter(gps=gps), "image_id")
     photos = (entries.by_id[photo_id] for photo_id in photo_ids)
     due = list({entry.image_id: entry for entry in photos if entry.usable and entry.image_id not in known}.values())
-    rows = []
-    for done, read in enumerate(in_threads(lambda entry: _rows(entry, gps), due, READERS), 1):
-        stages.progress("Reading EXIF", done, len(due))
-        rows += read
+    read = in_threads(lambda entry: _rows(entry, gps), due, READERS)
+    rows = [row for own in stages.counting("Reading EXIF", read, len(due)) for row in own]
     entries.store.append(EXIF, pl.DataFrame(rows, schema=EXIF.schema, orient="row"))
 
 
