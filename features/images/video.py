@@ -1,10 +1,11 @@
 """Reads a camera, a stream or a video file, and writes a video file."""
 
+import queue
 import sys
 import threading
 import time
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -70,41 +71,33 @@ class Video:
 
     def newest_shots(self) -> Generator[Shot]:
         """Whenever the caller is ready, the newest frame: those between are dropped. A file plays at its own speed."""
-        changed, stop = threading.Condition(), threading.Event()
-        newest: list[Shot] = []
-        ended: list[Exception | None] = []
+        waiting: queue.SimpleQueue[Shot | Exception | None] = queue.SimpleQueue()
+        stop = threading.Event()
 
         def read() -> None:
-            started, failure, shots = time.monotonic(), None, self.every_shot()
+            started = time.monotonic()
             try:
-                for shot in shots:
-                    if stop.wait(started + shot.seconds - time.monotonic() if self.is_file else 0):
-                        break
-                    with changed:
-                        newest[:] = [shot]
-                        changed.notify()
+                with closing(self.every_shot()) as shots:
+                    for shot in shots:
+                        if stop.wait(started + shot.seconds - time.monotonic() if self.is_file else 0):
+                            break
+                        with suppress(queue.Empty):
+                            waiting.get_nowait()
+                        waiting.put(shot)
+                waiting.put(None)
             except Exception as error:
-                failure = error
-            shots.close()
-            with changed:
-                ended.append(failure)
-                changed.notify()
+                waiting.put(error)
 
         reader = threading.Thread(target=read, daemon=True)
         reader.start()
         try:
-            while True:
-                with changed:
-                    changed.wait_for(lambda: newest or ended)
-                    if not newest:
-                        break
-                    shot = newest.pop()
-                yield shot
+            while isinstance(newest := waiting.get(), Shot):
+                yield newest
         finally:
             stop.set()
             reader.join(1)
-        if ended[0]:
-            raise ended[0]
+        if newest:
+            raise newest
 
 
 class Recorder:
