@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ...domain.errors import AffordexError
 from ...domain.ids import content_id
 from .colours import decode_rgb
 from .files import BadPhoto, id_of, large_photos, open_image, opened, size_upright
@@ -67,8 +66,6 @@ class Photo:
 
 def photo_from_array(pixels: np.ndarray) -> Photo:
     """A photo from height x width x 3 bytes in RGB order."""
-    if pixels.ndim != 3 or pixels.shape[2] != 3 or pixels.dtype != np.uint8 or not pixels.size:
-        raise AffordexError(f"A frame is height x width x 3 of uint8, not {pixels.shape} of {pixels.dtype}.")
     return Photo(content_id(repr(pixels.shape).encode() + pixels.tobytes()), Image.fromarray(pixels))
 
 

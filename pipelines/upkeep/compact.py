@@ -37,24 +37,20 @@ def compact(store: Location = None, *, grace_hours: int = GRACE_HOURS, stages: S
     finish_forgetting(target)
     with needing_room(lambda: _room_to_merge(target, tables, grace_hours)):
         drop_tombstones(target, target.now() - timedelta(hours=grace_hours))
-        summary = _merge(target, dict(zip(tables, files, strict=True)), grace_hours, stages)
+        stages.progress("Compacting", 0, len(tables))
+        merged = (_merge(target, table, before, grace_hours) for table, before in zip(tables, files, strict=True))
+        rows = list(stages.counting("Compacting", merged, len(tables)))
+    summary = pl.DataFrame(rows, ["table", "files_before", "files_after", "bytes", "bytes_waiting"], orient="row")
     return Compaction(summary, size - int(summary["bytes"].sum()) - int(summary["bytes_waiting"].sum()))
 
 
-def _merge(target: Store, tables: dict[Table, int], grace_hours: int, stages: Stages) -> pl.DataFrame:
-    """`tables` has how many files each had at first."""
-    rows = []
-    for done, (table, before) in enumerate(tables.items()):
-        stages.progress("Compacting", done, len(tables))
-        if upkeep.merge(target, table, thorough=True):
-            upkeep.checkpoint(target, table)
-        upkeep.free(target, table, grace_hours)
-        sizes = target.sizes(table)
-        rows.append(
-            (table.name, before, len(sizes), sum(sizes.values()), _on_disk(target, table) - sum(sizes.values()))
-        )
-    stages.progress("Compacting", len(tables), len(tables))
-    return pl.DataFrame(rows, schema=["table", "files_before", "files_after", "bytes", "bytes_waiting"], orient="row")
+def _merge(store: Store, table: Table, files_before: int, grace_hours: int) -> tuple[str, int, int, int, int]:
+    """Gives the table's row of the summary."""
+    if upkeep.merge(store, table, thorough=True):
+        upkeep.checkpoint(store, table)
+    upkeep.free(store, table, grace_hours)
+    sizes = store.sizes(table)
+    return table.name, files_before, len(sizes), sum(sizes.values()), _on_disk(store, table) - sum(sizes.values())
 
 
 def _room_to_merge(store: Store, tables: list[Table], grace_hours: int) -> int:
