@@ -20,6 +20,7 @@ from PIL import Image
 from ...domain.errors import AffordexError, UsageError
 
 CODECS = {".mp4": "libx264", ".mov": "libx264", ".mkv": "libx264", ".webm": "libvpx"}
+FASTEST = {"libx264": {"preset": "ultrafast"}, "libvpx": {"deadline": "realtime"}}
 STREAM_TIMEOUT = 10
 
 
@@ -61,7 +62,7 @@ class Video:
             first, rate = None, float(container.streams.video[0].guessed_rate or 25)
             try:
                 for number, frame in enumerate(container.decode(video=0)):
-                    seconds = number / rate if frame.pts is None else frame.time
+                    seconds = number / rate if frame.time is None else frame.time
                     first = seconds if first is None else first
                     yield Shot(number, seconds - first, frame)
             except FFmpegError as error:
@@ -116,11 +117,12 @@ class Recorder:
                 self._out.parent.mkdir(parents=True, exist_ok=True)
                 container, codec = av.open(str(self._out.absolute()), "w"), CODECS[self._out.suffix.lower()]
                 container.metadata["comment"] = self.MARK
-                self._stream = container.add_stream(codec, options={"preset": "ultrafast", "deadline": "realtime"})
+                self._stream = container.add_stream(codec, options=FASTEST[codec])
                 assert isinstance(self._stream, av.VideoStream)
+                encoder = self._stream.codec_context
                 # Players want even sides.
-                self._stream.width, self._stream.height = (side + side % 2 for side in picture.size)
-                self._stream.codec_context.time_base = Fraction(1, 1000)
+                encoder.width, encoder.height = (side + side % 2 for side in picture.size)
+                encoder.time_base = Fraction(1, 1000)
             frame = av.VideoFrame.from_image(picture)
             self._last = max(round(seconds * 1000), self._last + 1)
             frame.pts, frame.time_base = self._last, Fraction(1, 1000)
@@ -160,7 +162,7 @@ def _open_camera(name: str) -> InputContainer:
 
 def _open(source: str, name: str, **how: Any) -> InputContainer:
     try:
-        container = av.open(source, "r", metadata_errors="ignore", **how)
+        container = av.open(source, "r", **how)
     except (OSError, FFmpegError) as error:
         raise AffordexError(f"{name} cannot be opened: {error.strerror}.") from None
     if not container.streams.video:
