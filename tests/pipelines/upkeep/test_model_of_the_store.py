@@ -1,5 +1,6 @@
 """Any order of jobs leaves the store as a few dictionaries say it should be."""
 
+import random
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -104,10 +105,11 @@ class Machine(RuleBasedStateMachine):
         self.files[seed] = self.files[seed].rename(folder / self.files[seed].name)
         self.follow()
 
-    @rule(data=st.data())
-    def rename(self, data):
+    @rule(number=FILES)
+    def rename(self, number):
         contents = {seed: path.read_bytes() for seed, path in self.files.items()}
-        self.files = dict(zip(contents, data.draw(st.permutations(list(self.files.values()))), strict=True))
+        paths = random.Random(number).sample(list(self.files.values()), len(self.files))
+        self.files = dict(zip(contents, paths, strict=True))
         for seed, path in self.files.items():
             path.write_bytes(contents[seed])
         self.follow()
@@ -218,6 +220,28 @@ class Machine(RuleBasedStateMachine):
             assert not self.store.exists() or not verify(self.store).findings
         finally:
             shutil.rmtree(self.folder)
+
+
+def test_every_change_to_a_library_in_one_order():
+    """The few orders that Hypothesis has time for leave some rules out."""
+    machine = Machine()
+    try:
+        machine.start()
+        for step, *arguments in [
+            (machine.rename, 0),
+            (machine.delete, 1),
+            (machine.save_again, 0),
+            (machine.copy,),
+            (machine.replace, 1),
+            (machine.restore,),
+            (machine.move, 0),
+            (machine.rename, 0),
+            (machine.compact, 0),
+        ]:
+            step(*arguments)
+            machine.the_views_match()
+    finally:
+        machine.teardown()
 
 
 TestAnyOrderOfJobs = Machine.TestCase
