@@ -1,6 +1,7 @@
 from .domain.errors import AffordexError as AffordexError
 from .domain.errors import UsageError as UsageError
 from .pipelines.build import build as build
+from .pipelines.bundle import bundle as bundle
 from .pipelines.compare import compare as compare
 from .pipelines.enrol_labels import enrol_labels as enrol_labels
 from .pipelines.enroll import enroll as enroll

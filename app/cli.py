@@ -79,6 +79,8 @@ def main() -> None:
         # Libraries turn an interrupt into errors of their own.
         if _interrupted.is_set():
             sys.exit(INTERRUPTED)
+        if isinstance(error, ModuleNotFoundError):
+            sys.exit(f"Error: This needs the module {error.name}, which is not installed.")
         if not isinstance(error, AffordexError):
             raise
         print(f"Error: {error.with_flags}", file=sys.stderr)

@@ -18,6 +18,7 @@ class Kind:
     """None for a built-in scorer, which is a model by itself."""
     indexed: bool = False
     """The search index can shortlist photos for it."""
+    needs_torch: bool = False
 
     @property
     def module(self) -> ScorerModule:
@@ -28,7 +29,7 @@ SCORERS = {
     "clip": Kind("clip"),
     "zero-shot": Kind("zero_shot", indexed=True),
     "context": Kind("context", "labels"),
-    "taskclip": Kind("taskclip", "labels"),
+    "taskclip": Kind("taskclip", "labels", needs_torch=True),
     "hd": Kind("hd", "enrolments"),
 }
 BUILT_IN = [name for name, kind in SCORERS.items() if not kind.learns_from]

@@ -6,18 +6,18 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
+from PIL import Image
 
 from ..domain.errors import AffordexError, UsageError
 from ..domain.tasks import TaskEntry, task_name
 from ..features.detectors import DEFAULT_DETECTOR
 from ..features.images.frames import Order, photo_from_frame
-from ..features.images.photos import Photo, read_photo
-from ..features.images.samples import sample_photos
+from ..features.images.photos import Photo
 from ..features.language.requests import bank_entries
 from ..store.catalogue import Model, listed
 from ..store.tables import Location, Store
 from .enroll import Box, EnrolSummary, enroll, remove_tool
-from .ingest.settings import choose_settings
+from .ingest.settings import choose_settings, recipe_of
 from .knowledge.entries import own_entries
 from .retrieval.candidates import Chunk
 from .retrieval.marks import with_marks
@@ -46,7 +46,9 @@ class Finder:
             self.settings = replace(self.settings, encoders=chosen.encoders) if keeps_detector else chosen
         self.reload()
         # Every network loads and runs once now, so that the loop's first turn is as quick as the rest.
-        self._look(read_photo(sample_photos()[0])).find("cut a rope")
+        recipe_of(self.settings).load()
+        figure = Image.effect_mandelbrot((640, 480), (-2.5, -1.5, 1.5, 1.5), 32)
+        self._look(Photo("", figure.convert("RGB"))).find("cut a rope")
 
     def reload(self) -> None:
         """Takes up what other processes have enrolled, imported, marked or said of tasks since this one loaded."""

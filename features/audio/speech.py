@@ -27,7 +27,7 @@ def words_in(samples: np.ndarray, model: str | None = None) -> str:
     samples = samples - samples.mean() if len(samples) else samples
     if (loudest := np.abs(samples).max(initial=0)) < QUIETEST:
         raise AffordexError("The recording is silent. Check the microphone, and say the task again.")
-    text = _decode(samples / loudest / 2, model or os.environ.get("AFFORDEX_SPEECH_MODEL") or SPEECH_MODEL)
+    text = _decode(samples / loudest / 2, speech_networks(model))
     words = " ".join(SOUNDS.sub(" ", text).split()).strip(' .,!?-"')
     if not any(letter.isalnum() for letter in words):
         raise AffordexError(
@@ -36,9 +36,14 @@ def words_in(samples: np.ndarray, model: str | None = None) -> str:
     return words
 
 
-def _decode(samples: np.ndarray, model: str) -> str:
+def speech_networks(model: str | None = None) -> list[Network]:
+    """Whisper's encoder and decoder."""
+    model = model or os.environ.get("AFFORDEX_SPEECH_MODEL") or SPEECH_MODEL
     source, identity = (str(path), local_id([path])) if (path := local_path(model)) else (model, model)
-    networks = [Network(f"whisper:{part}", source, identity) for part in ("hearing", "next_token")]
+    return [Network(f"whisper:{part}", source, identity) for part in ("hearing", "next_token")]
+
+
+def _decode(samples: np.ndarray, networks: list[Network]) -> str:
     hearing, decoder = map(text_runner, networks)
     padded = np.pad(samples, (0, hearing.notes["samples"] - len(samples)))
     states = hearing.run(padded[None].astype(np.float32))[0][0]

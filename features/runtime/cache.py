@@ -33,6 +33,12 @@ def cached_folder(name: str, fill: Callable[[Path], object]) -> Path:
     return folder
 
 
+def copy_cached(folder: Path, root: Path) -> None:
+    """Puts one of this cache's folders in the cache at `root`, with the checksums by which it is verified there."""
+    shutil.copytree(folder, root / folder.name)
+    shutil.copyfile(_manifest_file(folder), _manifest_file(root / folder.name))
+
+
 def working_folder(name: str) -> Path:
     """A folder in the cache for files that change, such as locks and settings."""
     folder = cache_root() / name

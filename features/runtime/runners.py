@@ -9,12 +9,15 @@ import shutil
 import subprocess
 import sys
 from dataclasses import asdict
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from ...domain.errors import AffordexError
 from ...domain.ids import fingerprint
+from ...domain.places import cache_root
 from .cache import cached_folder
 from .network import BATCH, Infer, Network, Runner
 from .threads import cores
@@ -26,11 +29,14 @@ GRAPH_REVISION = 1
 THREADS_A_STREAM = 4
 MOST_STREAMS = 16
 
+Processor = Literal["bf16", "vnni", "avx2", "other"]
+"""Processors of one kind run the same converted graphs."""
+
 
 @functools.cache
 def has_cuda() -> bool:
     # Looking for the driver first spares machines without one the import of torch.
-    if not shutil.which("nvidia-smi") and not Path("/dev/nvidiactl").exists():
+    if not (shutil.which("nvidia-smi") or Path("/dev/nvidiactl").exists()) or not find_spec("torch"):
         return False
     from ..networks.cuda import is_usable
 
@@ -63,15 +69,23 @@ def text_runner(network: Network) -> Runner:
     return _compiled_runner(network, full_precision=True)
 
 
-def converted(network: Network) -> Path:
+def converted(network: Network, processor: Processor | None = None) -> Path:
     """The cache's folder with the network in OpenVINO's format, and the files that go with it."""
-    int8 = _int8_of(network)
+    int8 = _int8_of(network, processor)
     name = f"{network.builder.replace(':', '-')}-{fingerprint(network.identity, int8, GRAPH_REVISION)}"
     return cached_folder(name, lambda folder: _convert(network, folder, int8))
 
 
-def _int8_of(network: Network) -> str:
-    return _int8_kind() if network.int8 or (network.int8_backbone and not _has_bfloat16()) else ""
+def this_processor() -> Processor:
+    kind = _int8_kind()
+    return "bf16" if kind == "vnni" and _has_bfloat16() else kind or "other"
+
+
+def _int8_of(network: Network, processor: Processor | None = None) -> str:
+    if not (network.int8 or network.int8_backbone):
+        return ""
+    kinds = {"bf16": "vnni" if network.int8 else "", "vnni": "vnni", "avx2": "avx2", "other": ""}
+    return kinds[processor or this_processor()]
 
 
 def _has_bfloat16() -> bool:
@@ -81,7 +95,7 @@ def _has_bfloat16() -> bool:
     return not capped and "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
-def _int8_kind() -> str:
+def _int8_kind() -> Literal["vnni", "avx2", ""]:
     """The kind of 8-bit graph that is fast on this processor, if any."""
     from numpy._core._multiarray_umath import __cpu_features__ as has  # pyright: ignore[reportMissingImports]
 
@@ -99,7 +113,14 @@ def _cap() -> str:
 
 
 def _convert(network: Network, folder: Path, int8: str) -> None:
-    log.info("Preparing %s for this machine. This happens once.", network.source)
+    if not find_spec("torch"):
+        speech = " --speech" if network.builder.startswith("whisper") else ""
+        raise AffordexError(
+            f"{cache_root()} lacks {network.source} for this processor, and without torch it cannot be prepared here. "
+            "Set AFFORDEX_CACHE to the folder `cache` of a bundle that was written by "
+            f"`affordex bundle FOLDER --processor {this_processor()}{speech}`."
+        )
+    log.info("Preparing %s. This happens once.", network.source)
     # A process of its own gives back the memory that torch and tracing take.
     program = [sys.executable, "-P", "-m", "affordex.features.networks.convert"]
     result = subprocess.run([*program, json.dumps(asdict(network)), folder, int8], capture_output=True, text=True)
