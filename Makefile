@@ -2,6 +2,7 @@ PYTHON ?= python3
 PORT ?= 4200
 BIN := .venv/bin
 INSTALLED := .venv/installed
+WITHOUT_TOOLS := .venv/installed-without-tools
 
 # Else pyright's launcher asks the package index for a newer version.
 export PYRIGHT_PYTHON_IGNORE_WARNINGS := 1
@@ -10,12 +11,13 @@ export PYRIGHT_PYTHON_IGNORE_WARNINGS := 1
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml
+$(INSTALLED): EXTRAS := [test]
+$(INSTALLED) $(WITHOUT_TOOLS): pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --disable-pip-version-check --editable ".[test]"
-	touch $@
+	$(BIN)/python -m pip install --disable-pip-version-check --editable ".$(EXTRAS)"
+	touch $@ $(WITHOUT_TOOLS)
 
-demo: install
+demo: $(WITHOUT_TOOLS)
 	$(BIN)/affordex demo
 
 test: install
