@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from typing import ParamSpec, TypeVar
 
+from ..features.runtime.threads import in_threads
+
 Arguments = ParamSpec("Arguments")
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
@@ -18,9 +20,11 @@ class Stages:
     ) -> Result:
         return stage(*args, **kwargs)
 
-    def map(self, name: str, stage: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[Result]:
-        """The result of each batch, in order. A stage is safe to run twice."""
-        return (self.call(name, stage, batch) for batch in batches)
+    def map(
+        self, name: str, stage: Callable[[Batch], Result], batches: Iterable[Batch], threads: int = 1
+    ) -> Iterator[Result]:
+        """The result of each batch, in order. A stage is safe to run twice. A flow's task runner ignores `threads`."""
+        return in_threads(lambda batch: self.call(name, stage, batch), batches, threads)
 
     def progress(self, activity: str, done: int, total: int) -> None:
         """Called as a long stage moves on, first with `done` at 0."""

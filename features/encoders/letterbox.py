@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from ..images.photos import Photo
-from ..images.views import View, whole
+from ..images.views import View
 
 
 def letterboxed(
@@ -14,11 +14,7 @@ def letterboxed(
 ) -> Iterator[View]:
     """Each photo's boxes in turn, each in the middle of a grey square."""
     for photo, own in zip(photos, boxes, strict=True):
-        for box in own:
-            (left, top), size = box[:2].astype(int).tolist(), np.maximum(np.ceil(box[2:]), 1)
-            width, height = np.maximum(np.round(size * side / size.max()), 1).astype(int).tolist()
-            corners = left, top, left + int(size[0]), top + int(size[1])
-            pixels = Image.fromarray(photo.cut(corners, width, height, Image.Resampling.BICUBIC))
-            square = Image.new("RGB", (side, side), grey)
-            square.paste(pixels, ((side - width) // 2, (side - height) // 2))
-            yield whole(Photo("", square), square.size, Image.Resampling.BILINEAR)
+        near, sizes = own[:, :2].astype(int), np.maximum(np.ceil(own[:, 2:]), 1)
+        inner = np.maximum(np.round(sizes * side / sizes.max(1, keepdims=True)), 1).astype(int)
+        for corners, size in zip(np.hstack([near, near + sizes.astype(int)]).tolist(), inner.tolist(), strict=True):
+            yield View(photo, tuple(corners), (side, side), Image.Resampling.BICUBIC, tuple(size), grey)

@@ -18,9 +18,17 @@ class View(NamedTuple):
     size: tuple[int, int]
     """Width and height."""
     resample: Image.Resampling
+    inner: tuple[int, int] | None = None
+    """For a letterbox: the part is resized to this, and centred on the colour `fill`."""
+    fill: tuple[int, int, int] = (0, 0, 0)
 
     def pixels(self) -> np.ndarray:
-        return self.photo.cut(self.corners, *self.size, self.resample)
+        part = self.photo.cut(self.corners, *(self.inner or self.size), self.resample)
+        if not self.inner:
+            return part
+        canvas = Image.new("RGB", self.size, self.fill)
+        canvas.paste(Image.fromarray(part), ((self.size[0] - self.inner[0]) // 2, (self.size[1] - self.inner[1]) // 2))
+        return np.asarray(canvas)
 
 
 def whole(photo: Photo, size: tuple[int, int], resample: Image.Resampling) -> View:

@@ -2,11 +2,13 @@
 
 import functools
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
 from PIL import Image
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ...domain.errors import AffordexError
 from .. import hypervectors
@@ -22,7 +24,13 @@ log = logging.getLogger(__name__)
 BATCH_PIXELS = 512 * 224 * 224
 # About twice what DETR, the hungriest of the built-in networks, holds for each pixel of its input.
 BYTES_A_PIXEL = 400
+# cuDNN's attention is left out: it compiles a kernel for each new shape, and batches come in many.
+ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 USE_THE_CPU = "Set CUDA_VISIBLE_DEVICES=-1 to use the CPU."
+
+# One thread queues every network's work. So only one batch's activations are in memory however many threads ask, and
+# cuDNN, which keeps its plans by thread, plans each shape once.
+_launcher = ThreadPoolExecutor(1, "gpu")
 
 
 def is_usable() -> bool:
@@ -60,14 +68,13 @@ class DeviceNetwork:
         if device == "cuda":
             self.batch_pixels = min(BATCH_PIXELS, torch.cuda.mem_get_info()[1] // BYTES_A_PIXEL)
 
-    @torch.inference_mode()
     def run(self, pixels: np.ndarray) -> list[np.ndarray]:
-        return self._fetched([self._queue(upload(pixels, self.device))])
+        return self._fetched(lambda: [self._queue(upload(pixels, self.device))])
 
-    @torch.inference_mode()
     def see(self, views: Iterable[View]) -> list[np.ndarray]:
         """The host prepares each batch while the GPU works on the one before, and waits once, at the end."""
-        return self._fetched([outputs for batch in batched(views, self._most) for outputs in self._fitted(batch)])
+        views = list(views)
+        return self._fetched(lambda: [out for batch in batched(views, self._most) for out in self._fitted(batch)])
 
     def _most(self, pixels: int) -> int:
         return max(self.batch_pixels // pixels, 1)
@@ -85,15 +92,23 @@ class DeviceNetwork:
         return [outputs for part in batched(batch, self._most) for outputs in self._fitted(part)]
 
     def _queue(self, pixels: torch.Tensor) -> list[torch.Tensor]:
-        return [output.float().to("cpu", non_blocking=True) for output in self.module(pixels)]
+        """The outputs, and last whether they are all finite, which the host would be slow to tell."""
+        with sdpa_kernel(ATTENTION):
+            outputs = [output.float() for output in self.module(pixels)]
+        return [*outputs, torch.stack([output.isfinite().all() for output in outputs])]
 
-    def _fetched(self, batches: list[list[torch.Tensor]]) -> list[np.ndarray]:
-        if self.device == "cuda":
-            torch.cuda.synchronize()
-        outputs = [np.concatenate([part.numpy() for part in parts]) for parts in zip(*batches, strict=True)]
-        if not all(np.isfinite(output).all() for output in outputs):
+    def _fetched(self, queue: Callable[[], list[list[torch.Tensor]]]) -> list[np.ndarray]:
+        @torch.inference_mode()
+        def launch() -> tuple[list[torch.Tensor], torch.cuda.Event | torch.Event | None]:
+            joined = [_joined_on_host(parts) for parts in zip(*queue(), strict=True)]
+            return joined, torch.cuda.current_stream().record_event() if self.device == "cuda" else None
+
+        (*outputs, finite), copied = _launcher.submit(launch).result()
+        if copied:
+            copied.synchronize()
+        if not finite.all():
             raise AffordexError("A model overflows in half precision. --exact runs it in float32.")
-        return outputs
+        return [output.numpy() for output in outputs]
 
 
 def encode(vectors: np.ndarray, device: str) -> np.ndarray:
@@ -104,6 +119,15 @@ def encode(vectors: np.ndarray, device: str) -> np.ndarray:
         return (signs.view(len(vectors), -1, 8) * places.byte()).sum(-1, dtype=torch.uint8).cpu().numpy()
     except torch.OutOfMemoryError:
         return hypervectors.encode(vectors)
+
+
+def _joined_on_host(parts: Sequence[torch.Tensor]) -> torch.Tensor:
+    """Each part is copied straight to its place. The result is whole once the device has caught up."""
+    lengths, first = [len(part) for part in parts], parts[0]
+    joined = torch.empty(sum(lengths), *first.shape[1:], dtype=first.dtype, pin_memory=first.is_cuda)
+    for place, part in zip(joined.split(lengths), parts, strict=True):
+        place.copy_(part, non_blocking=True)
+    return joined
 
 
 @functools.cache

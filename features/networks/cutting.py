@@ -27,7 +27,8 @@ def cut(views: Sequence[View], device: str, dtype: torch.dtype) -> torch.Tensor:
     """N x height x width x 3 bytes, for views that are resized alike."""
     (width, height), cubic = views[0].size, views[0].resample == Image.Resampling.BICUBIC
     corners = np.array([view.corners for view in views]).reshape(-1, 2, 2)
-    halvings = np.log2(((corners[:, 1] - corners[:, 0]) / (width, height)).min(1).clip(1)).astype(int)
+    inner = np.array([view.inner or view.size for view in views])
+    halvings = np.log2(((corners[:, 1] - corners[:, 0]) / inner).min(1).clip(1)).astype(int)
     halvings = np.minimum(halvings, [len(view.photo.halves()) for view in views])
     numbers: dict[tuple[Photo, int], int] = {}
     levels = zip((view.photo for view in views), halvings.tolist(), strict=True)
@@ -43,7 +44,8 @@ def cut(views: Sequence[View], device: str, dtype: torch.dtype) -> torch.Tensor:
     corners = corners / 2.0 ** halvings[:, None, None]
     first = np.floor(corners[:, 0]).astype(int).clip(0, sizes - 1)
     extent = np.ceil(corners[:, 1]).astype(int).clip(first + 1, sizes) - first
-    spans = np.concatenate([corners - first[:, None], extent[:, None]], axis=1, dtype=np.float32)
+    margins = ((width, height) - inner) // 2
+    spans = np.stack([corners[:, 0] - first, corners[:, 1] - first, extent, margins, inner], axis=1, dtype=np.float32)
     places = np.stack([offsets + 3 * (first[:, 1] * sizes[:, 0] + first[:, 0]), 3 * sizes[:, 0], extent[:, 1]], axis=1)
 
     pixels = atlas.new_empty(len(views), height, width, 3)
@@ -60,7 +62,17 @@ def cut(views: Sequence[View], device: str, dtype: torch.dtype) -> torch.Tensor:
         # Pillow rounds between the axes too, and CLIP notices that in an enlarged crop.
         resized = down @ (windows @ across.mT).clamp_(0, 255).round_().view(-1, rows, 3 * width)
         pixels[upload(alike, device)] = resized.clamp_(0, 255).round_().byte().view(-1, height, 3, width).mT
+    if any(view.inner for view in views):
+        fills = upload(np.array([view.fill for view in views], np.uint8), device)
+        return pixels.where(_inside(np.hstack([margins, margins + inner]), width, height, device), fills[:, None, None])
     return pixels
+
+
+def _inside(corners: np.ndarray, width: int, height: int, device: str) -> torch.Tensor:
+    """N x height x width x 1 flags, for N rectangles."""
+    left, top, right, bottom = upload(corners, device).T[..., None, None, None]
+    x, y = torch.arange(width, device=device)[:, None], torch.arange(height, device=device)[:, None, None]
+    return ((x >= left) & (x < right)) & ((y >= top) & (y < bottom))
 
 
 def _uploaded(photo: Photo, halvings: int, device: str) -> torch.Tensor:
@@ -73,12 +85,15 @@ def _uploaded(photo: Photo, halvings: int, device: str) -> torch.Tensor:
 def _weights(spans: np.ndarray, length: int, count: int, cubic: bool, device: str) -> torch.Tensor:
     """N x count x length: each pixel's share in each of `count` new ones, along one axis.
 
-    `spans` is N x 3: where the view starts, where it ends, and where the window ends.
+    `spans` is N x 5: where the view starts and ends, where the window ends, and the first and the number of the new
+    pixels that show the view. Those in a letterbox's margins repeat the nearest.
     """
-    reach = int(np.ceil((2 if cubic else 1) * max((spans[:, 1] - spans[:, 0]).max() / count, 1)))
-    start, end, inside = upload(spans, device).T[..., None, None]
-    step = (end - start) / count
-    centres = start + step * (torch.arange(count, device=device)[:, None] + 0.5)
+    reach = int(np.ceil((2 if cubic else 1) * max(((spans[:, 1] - spans[:, 0]) / spans[:, 4]).max(), 1)))
+    start, end, inside, margin, shown = upload(spans, device).T[..., None, None]
+    step = (end - start) / shown
+    centres = start + step * (
+        (torch.arange(count, device=device)[:, None] - margin).clamp(min=0).minimum(shown - 1) + 0.5
+    )
     taps = centres.floor() + torch.arange(-reach, reach + 1, device=device)
     # A filter that widens with the step is what keeps a reduction from aliasing.
     away = (taps + 0.5 - centres).abs() / step.clamp(min=1)

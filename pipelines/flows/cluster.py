@@ -52,7 +52,9 @@ class RayStages(TaskStages):
         super().__init__()
         self._runner = runner
 
-    def map(self, name: str, stage: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[Result]:
+    def map(
+        self, name: str, stage: Callable[[Batch], Result], batches: Iterable[Batch], threads: int = 1
+    ) -> Iterator[Result]:
         try:
             yield from super().map(name, functools.partial(_run_packed, cloudpickle.dumps(stage)), batches)
         except RayError as error:

@@ -23,7 +23,9 @@ class TaskStages(LoggedStages):
     ) -> Result:
         return stage_task(name)(Sealed(functools.partial(stage, *args, **kwargs))).take()
 
-    def map(self, name: str, stage: Callable[[Batch], Result], batches: Iterable[Batch]) -> Iterator[Result]:
+    def map(
+        self, name: str, stage: Callable[[Batch], Result], batches: Iterable[Batch], threads: int = 1
+    ) -> Iterator[Result]:
         submitted: deque[PrefectFuture[Sealed[Result]]] = deque()
         try:
             for batch in batches:

@@ -56,7 +56,7 @@ def plan_batches(store: Store, dataset: str, settings: FeatureSettings, unbuilt:
         proposals = store.scan(PROPOSALS).filter(here, detector=settings.detector_id).collect()
         embedded = store.scan(EMBEDDINGS).filter(here).select("encoder", "image_id", "box_id", "variant").collect()
         drawn = fetch(connect(store), "ingest/true_boxes", dataset=dataset, wanted=planned.select("image_id"))
-        for batch in planned.iter_slices(BATCH_PHOTOS * pace_of(settings.detector, settings.exact).batches_a_commit):
+        for batch in planned.iter_slices(BATCH_PHOTOS * pace_of(settings).batches_a_commit):
             here = pl.col("image_id").is_in(batch["image_id"].implode())
             yield Batch(
                 settings, dict(batch.iter_rows()), *(rows.filter(here) for rows in (proposals, drawn, embedded))
@@ -101,7 +101,7 @@ def _mark_redone(rows: pl.DataFrame, stored: pl.DataFrame, key: list[str]) -> pl
 
 def _decoded(batch: Batch, built: Built) -> Iterator[list[Photo]]:
     """Groups of photos, each decoded while the one before it is in the models."""
-    pace, kind = pace_of(batch.settings.detector, batch.settings.exact), input_kind(batch.settings.depth)
+    pace, kind = pace_of(batch.settings), input_kind(batch.settings.depth)
     decoded = in_threads(lambda image: _read(kind, *image, built), batch.paths.items(), pace.readers)
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(pace.next_group, decoded)

@@ -8,6 +8,8 @@ import polars as pl
 from ...domain.ids import fingerprint
 from ...features.encoders import with_text
 from ...features.language.bank import bank
+from ...features.runtime.runners import cpu_streams
+from ...features.runtime.threads import in_threads
 from ...models import code_id
 from ...models.zero_shot.recognition import recognise
 from ...models.zero_shot.suitability import class_object
@@ -21,6 +23,8 @@ from ..stages import Stages
 from .settings import encoders_of
 
 LEAST_PROBABILITY = 0.01
+MOST_CHUNKS = 4
+"""Recognised side by side. Each holds all the vectors of its photos."""
 
 
 def recognise_photos(store: Store, dataset: str, settings: FeatureSettings, stages: Stages) -> None:
@@ -32,8 +36,12 @@ def recognise_photos(store: Store, dataset: str, settings: FeatureSettings, stag
         return
     photos, done = photos.join(latest.select(OBJECTS.key), "photo_id", "left"), 0
     stages.progress("Recognising", 0, len(photos))
-    for chunk in stored_chunks(store, connect(store), dataset, settings, photos, "detected"):
-        rows = chunk.photos.join(_hypotheses(chunk, settings).group_by("photo_id").agg(pl.all()), "photo_id", "left")
+
+    def recognised(chunk: Chunk) -> pl.DataFrame:
+        return chunk.photos.join(_hypotheses(chunk, settings).group_by("photo_id").agg(pl.all()), "photo_id", "left")
+
+    chunks = stored_chunks(store, connect(store), dataset, settings, photos, "detected")
+    for rows in in_threads(recognised, chunks, min(cpu_streams(), MOST_CHUNKS)):
         store.append(OBJECTS, rows.with_columns(pl.col("revision").fill_null(0) + 1, basis=pl.lit(basis)))
         stages.progress("Recognising", done := done + len(rows), len(photos))
 

@@ -15,6 +15,7 @@ from ...store.schemas import TABLES
 from ...store.tables import Store
 from ..stages import Stages
 from .batches import build_batch, commit_batch, plan_batches
+from .pace import pace_of
 from .photo_rows import PhotoRows
 
 
@@ -54,9 +55,8 @@ def build_features(record: Build, entries: PhotoRows, vanished: Sequence[str], s
     with running_build(store, name):
         builds.publish(name, record)
         stages.progress("Building", 0, record.to_build)
-        for built in stages.map(
-            "detect and embed", build_batch, plan_batches(store, record.dataset, record.features, unbuilt)
-        ):
+        batches = plan_batches(store, record.dataset, record.features, unbuilt)
+        for built in stages.map("detect and embed", build_batch, batches, pace_of(record.features).side_by_side):
             progress.embeddings += stages.call("commit", commit_batch, store, built)
             for photo_id, image_id, _ in unbuilt.filter(pl.col("image_id").is_in(list(built.failed))).iter_rows():
                 entries.change(photo_id, stage=DECODE, message=built.failed[image_id])

@@ -11,8 +11,9 @@ from affordex.domain.boxes import iou
 from affordex.domain.errors import AffordexError
 from affordex.features import hypervectors, regions
 from affordex.features.detectors import detr
-from affordex.features.encoders import encoder_named
+from affordex.features.encoders import dinov2, encoder_named
 from affordex.features.encoders.clip import crop_views
+from affordex.features.encoders.letterbox import letterboxed
 from affordex.features.images.photos import photo_from_array, read_photo
 from affordex.features.images.views import View, whole
 from affordex.features.networks import clip, cuda, cutting
@@ -69,6 +70,19 @@ def test_views_of_many_photos_are_cut_as_pillow_cuts_them(photo, device, dtype, 
 
 
 @pytest.mark.parametrize("device", DEVICES)
+def test_letterboxes_are_cut_as_pillow_cuts_them(photo, device):
+    boxes = [BOXES, np.float32([[3.5, 9.2, 2000, 7], [800, 0, 700.4, 1301], [2090, 1290, 30, 40]])]
+    views = [*letterboxed([photo, noise(2103, 1301)], boxes, 56, dinov2.GREY)]
+    ours = cutting.cut(views, device, torch.float16).cpu().numpy()
+    errors = np.abs(ours.astype(int) - np.stack([view.pixels() for view in views]))
+    # As above, only the tall strip differs by more than rounding.
+    assert errors.max() <= 6
+    assert np.delete(errors, 2, axis=0).max() <= 2
+    assert (ours[2, :, :16] == dinov2.GREY).all()
+    assert (ours[2, :, 16] != dinov2.GREY).any()
+
+
+@pytest.mark.parametrize("device", DEVICES)
 def test_a_small_object_in_a_large_photo_keeps_every_pixel_and_the_photo_goes_up_once(device):
     large = noise(2400, 1800)
     view = View(large, (1001, 703, 1065, 767), (64, 64), BICUBIC)
@@ -81,8 +95,10 @@ def test_a_small_object_in_a_large_photo_keeps_every_pixel_and_the_photo_goes_up
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_clip_in_half_precision_agrees_with_float32(photo, device):
-    graph, views = encoder_named("clip")._network("vision").graph(), [*crop_views([photo], [BOXES[1:4]], 224, BICUBIC)]
+@pytest.mark.parametrize("name", ["clip", "siglip", "dinov2"])
+def test_an_encoder_in_half_precision_agrees_with_float32(photo, device, name):
+    graph = (dinov2.NETWORK if name == "dinov2" else encoder_named(name)._network("vision")).graph()
+    views = [*crop_views([photo], [BOXES[1:4]], graph.notes["side"], BICUBIC)]
     [theirs] = plain(graph, views)
     [ours] = cuda.DeviceNetwork(graph, device, torch.float16).see(views)
     assert cosines(ours, theirs).min() > 0.999

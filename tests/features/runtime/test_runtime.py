@@ -1,14 +1,20 @@
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from affordex.features import own
 from affordex.features.encoders import encoder_named
 from affordex.features.images.photos import photo_from_array, read_photo
 from affordex.features.networks.int8 import quantise_backbone
 from affordex.features.runtime import runners
 from affordex.features.runtime.threads import in_threads
+from affordex.pipelines.build import build
+from affordex.pipelines.ingest import batches, pace, progress
 from affordex.pipelines.ingest.pace import Pace
+from affordex.pipelines.ingest.settings import choose_settings
+from affordex.store.catalogue import EncoderSetting
 from numpy._core._multiarray_umath import __cpu_features__
 from torchvision.models.resnet import Bottleneck, ResNet
 
@@ -28,8 +34,25 @@ def test_threads_work_side_by_side_keep_the_order_and_take_no_more_than_they_nee
 
 def test_a_group_ends_at_its_pixels_or_its_photos_and_skips_what_failed():
     small, large = (photo_from_array(np.zeros((side, side, 3), np.uint8)) for side in (2, 10))
-    decoded, pace = iter([small, None, large, small, small, small, small]), Pace(1, pixels=100, photos=3)
-    assert [pace.next_group(decoded) for _ in range(4)] == [[small, large], [small] * 3, [small], []]
+    decoded, slow = iter([small, None, large, small, small, small, small]), Pace(1, pixels=100, photos=3)
+    assert [slow.next_group(decoded) for _ in range(4)] == [[small, large], [small] * 3, [small], []]
+
+
+def test_beside_a_gpu_batches_are_built_side_by_side_but_not_with_a_users_encoder(monkeypatch):
+    monkeypatch.setattr(pace, "has_cuda", lambda: True)
+    mine = EncoderSetting(f"{own.PREFIX}mine:Encoder", "mine", True)
+    assert pace.pace_of(choose_settings()).side_by_side > 1
+    assert pace.pace_of(replace(choose_settings(), encoders=(mine,))).side_by_side == 1
+
+
+def test_batches_that_are_built_side_by_side_store_the_same(samples, tmp_path, rows, monkeypatch):
+    monkeypatch.setattr(batches, "BATCH_PHOTOS", 1)
+    stored = []
+    for threads in (1, 3):
+        monkeypatch.setattr(progress, "pace_of", lambda _, threads=threads: Pace(1, 1, side_by_side=threads))
+        build(samples, store=(store := tmp_path / str(threads)), encoders=["regions"], max_boxes=5)
+        stored.append(rows(store, "select image_id, box_id, vector from embeddings order by all"))
+    assert len(stored[0]) == 15 and stored[0] == stored[1]
 
 
 @pytest.mark.skipif(runners.has_cuda(), reason="a GPU rounds by the size of the batch")
