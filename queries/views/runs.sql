@@ -73,7 +73,9 @@ where by_pair or positives > 0;
 
 -- The predictions that touch a label, or that AP ignores. `rank` counts from 0.
 create view steps.outcomes as
-select run, k.task, k.photo_id, tie_order % 100 as rank, box_id, label_id, score, class, area, iou, outcome, hits, ignored
+select
+    run, k.task, k.photo_id, tie_order % 100 as rank, box_id, label_id, score, selected, class, area, iou, outcome, hits,
+    ignored
 from steps.match_keys as k
 join stored.matches as m on m.match_set = key and m.task = k.task and m.photo_id = k.photo_id
 join steps.runs using (run)
@@ -99,10 +101,10 @@ with predicted as (
     left join (select photo_id, place from steps.photo_order) using (photo_id)
 )
 select
-    run, task, photo_id, p.box_id, label_id, p.score, selected, coalesce(o.class, p.class) as class,
+    run, task, photo_id, p.box_id, label_id, p.score, p.selected, coalesce(o.class, p.class) as class,
     coalesce(o.area, p.area) as area, coalesce(iou, 0) as iou, coalesce(outcome, 'background') as outcome,
     place * 100 + rank as tie_order, coalesce(hits, 0) as hits,
-    coalesce(ignored, steps.ignored_bits(p.area, selected)) as ignored, positive_photo
+    coalesce(ignored, steps.ignored_bits(p.area, p.selected)) as ignored, positive_photo
 from predicted as p
 left join steps.outcomes as o using (run, task, photo_id, rank)
 where rank < 100
