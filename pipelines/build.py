@@ -70,7 +70,8 @@ class BuildSummary:
     """Why photos are left to build."""
     renamed: tuple[tuple[str, str], ...] = ()
     """The old and the new path of each photo that was followed to another."""
-    metadata_columns: tuple[str, ...] = ()
+    metadata_columns: tuple[tuple[str, str], ...] = ()
+    """The name and SQL type of each."""
     metadata_photos: int = 0
     """Those that `metadata` named."""
 
@@ -180,7 +181,7 @@ def build(
         deleted_annotated=sum(map(Attachments(target, dataset).held, gone)),
         incomplete=progress.incomplete,
         renamed=tuple(listing.renamed),
-        metadata_columns=() if cells is None else tuple(cells["name"].unique(maintain_order=True)),
+        metadata_columns=() if cells is None else tuple(cells["name", "type"].unique(maintain_order=True).rows()),
         metadata_photos=0 if cells is None else cells["photo_id"].n_unique(),
     )
 

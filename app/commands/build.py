@@ -105,7 +105,8 @@ def show_summary(summary: "BuildSummary") -> None:
             f"The dataset has {counted(summary.labels, 'label')} and {counted(summary.tasks, 'task')}.{skipped}"
         )
     if summary.metadata_columns:
-        say(f"Metadata of {counted(summary.metadata_photos, 'photo')}: {', '.join(summary.metadata_columns)}.")
+        columns = ", ".join(f"{name} ({kind})" for name, kind in summary.metadata_columns)
+        say(f"Metadata of {counted(summary.metadata_photos, 'photo')}: {columns}.")
     if summary.failed:
         say("For the causes: affordex sql 'select path, message from failures'")
     _show_changes(summary)

@@ -1,6 +1,7 @@
 """Keeps the user's own columns about photos, a cell a row."""
 
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import duckdb
@@ -9,7 +10,7 @@ import polars as pl
 from ...store.schemas import METADATA
 from ...store.tables import Store
 from .photo_rows import PhotoRow
-from .user_tables import Frame, UserTable, photos_named, read_table
+from .user_tables import Frame, UserTable, photos_named, read_table, with_decimal_points
 
 BUILT_IN = (
     *("dataset", "photo_id", "file_name", "path", "width", "height", "added_at"),
@@ -28,6 +29,11 @@ SPELLED = {
     "timestamptz": rf"{_DAY}{_TIME}(Z|[+-]\d\d(:?\d\d)?)",
 }
 """How the cells of each SQL type look as text."""
+NO_VALUE = r"(?i)^(na|n/a|nan|nat|null|none|#n/a|#[\w/]+[!?])$"
+"""As R, pandas and spreadsheets write it. In a column of text it is text."""
+GROUPED = r"^-?[1-9]\d{0,2}\.\d{3}$"
+LOCAL_DAYS = ("%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%d-%b-%Y")
+LOCAL_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 
 def read_metadata(source: str | Path | Frame, entries: Sequence[PhotoRow]) -> pl.DataFrame:
@@ -43,6 +49,9 @@ def read_metadata(source: str | Path | Frame, entries: Sequence[PhotoRow]) -> pl
         raise table.error(f"every photo has a column {clashing[0]!r} already. Rename yours, or leave it out.")
     if not columns:
         raise table.error("there is no column besides the photo's name.")
+    if table.lines is not None and any(not with_decimal_points(each).equals(each) for each in columns):
+        cause = "beside decimal commas, a number such as 1.200 may mean two things. Write it without the point."
+        table.refuse(pl.any_horizontal(pl.col(each.name).str.contains(GROUPED) for each in columns), lambda _: cause)
     cells = []
     for column in columns:
         kind, values = _as_text(table, column)
@@ -71,11 +80,27 @@ def _as_text(table: UserTable, column: pl.Series) -> tuple[str, pl.Series]:
     if dtype.is_float():
         return "double", values
     if table.lines is not None or not (dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum)):
-        cells = values.drop_nulls().unique().alias("cell")
+        plain = _iso_times(table, with_decimal_points(values.set(values.str.contains(NO_VALUE).fill_null(False), None)))
+        cells = plain.drop_nulls().unique().alias("cell")
         for kind, pattern in SPELLED.items():
-            if cells.str.contains(f"^({pattern})$").all() and _all_cast(cells, kind):
-                return kind, values
+            if len(cells) and cells.str.contains(f"^({pattern})$").all() and _all_cast(cells, kind):
+                return kind, plain
     return "varchar", values
+
+
+def _iso_times(table: UserTable, cells: pl.Series) -> pl.Series:
+    """Spreadsheets write dates by the locale, which would compare as text. Other cells stay as they are."""
+    if not cells.str.contains(r"^\d{4}/\d|^\d\d?[./ -]\w+[./ -]\d{4}\b").all():
+        return cells
+    readings = []
+    for day, time in product(LOCAL_DAYS, LOCAL_TIMES):
+        times = cells.str.to_datetime(day + time, strict=False)
+        if times.count() == cells.count():
+            readings.append(times.dt.to_string("%F %T" if time else "%F"))
+    for other in readings[1:]:
+        cause = "{!r} may have the day or the month first. Write dates as 2026-03-21."
+        table.refuse(other != readings[0], lambda row, cause=cause: cause.format(row[cells.name]))
+    return readings[0] if readings else cells
 
 
 def _all_cast(cells: pl.Series, kind: str) -> bool:

@@ -58,7 +58,7 @@ def read_table(
         if not hasattr(source, "__arrow_c_stream__"):
             raise UsageError(f"Give a frame or the path of a file, not a {type(source).__name__}.")
         table = UserTable("The frame", pl.DataFrame(source))  # pyright: ignore[reportArgumentType]
-    elif is_parquet(path := Path(source).expanduser()):
+    elif opening(path := Path(source).expanduser()).startswith(b"PAR1"):
         with accessing(path), path.open("rb") as file:
             try:
                 table = UserTable(str(path), pl.read_parquet(file))
@@ -86,8 +86,9 @@ def read_table(
     return replace(table, rows=pl.DataFrame([each.alias(name) for each, name in zip(table.rows, names, strict=True)]))
 
 
-def is_parquet(path: Path) -> bool:
-    return opening(path).startswith(b"PAR1")
+def with_decimal_points(cells: pl.Series) -> pl.Series:
+    """In place of decimal commas, unless those may mark thousands."""
+    return cells.str.replace(r"^(-?(?:0|\d{4,})),(\d+)$|^(-?\d+),(\d\d?|\d{4,})$", "$1$3.$2$4")
 
 
 def photos_named(table: UserTable, entries: Sequence[PhotoRow]) -> dict[str, pl.Series]:

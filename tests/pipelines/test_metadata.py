@@ -94,6 +94,16 @@ def test_a_later_table_changes_only_its_cells_and_forget_takes_them_all(store, r
     assert not rows(store, f"from stored.metadata where photo_id = '{photo_id}' or name = 'wet_yes'")
 
 
+def test_a_spreadsheets_numbers_and_dates_get_their_types(store, rows, tmp_path):
+    text = "file;rain;day;at;land\n0.png;0,25;21/03/2026;1.3.2026 9:05;NA\n1.png;#N/A;2/3/2026;;None\n"
+    (tmp_path / "saved.csv").write_text(text)
+    build(store=store, metadata=tmp_path / "saved.csv")
+    assert rows(store, 'select rain, day, "at", land from metadata order by file_name limit 2') == [
+        (0.25, date(2026, 3, 21), datetime(2026, 3, 1, 9, 5), "NA"),
+        (None, date(2026, 3, 2), None, "None"),
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -102,6 +112,8 @@ def test_a_later_table_changes_only_its_cells_and_forget_takes_them_all(store, r
         ("file,Camera\n0.png,a\n", "a column 'camera' already"),
         ("file,path\n0.png,gravel\n", "a column 'path' already"),
         ("file,site,Site\n0.png,a,b\n", "two columns are named 'site'"),
+        ("file,day\n0.png,1/1/2026\n1.png,2/3/2026\n", "line 3: '2/3/2026' may have the day or the month first"),
+        ("file;rain;count\n0.png;0,5;1.200\n", "line 2: beside decimal commas"),
         ("name,site\n0.png,a\n", "no column is named 'file_name'"),
     ],
 )
