@@ -1,6 +1,6 @@
 """COCO results: another system's detections or predictions."""
 
-import codecs
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -50,10 +50,8 @@ class _Annotations(msgspec.Struct):
     annotations: list[_Result]
 
     def results(self) -> list[_Result]:
-        files, names = (
-            {each.id: each.file_name for each in self.images},
-            {each.id: each.name for each in self.categories},
-        )
+        files = {each.id: each.file_name for each in self.images}
+        names = {each.id: each.name for each in self.categories}
         for row in self.annotations:
             row.file_name, row.category_name = files.get(row.image_id or 0), names.get(row.category_id or 0)
         return self.annotations
@@ -63,18 +61,14 @@ def read_results(path: Path) -> pl.DataFrame:
     """source_id (the `image_id`), category_id, class, x, y, w, h, score, box_id and selected, in file order.
 
     `class` is the row's `category_name`, spelled as a task so that it equals the class of a label. Where the file has
-    them, there are also `file_name`, and `coco_class` with the name for COCO-Tasks' `COCO_category_id`. A row with a
-    `box_id` needs no place, a `photo_id` stands for the `image_id`, and a `task` for the category.
+    them, there are also `file_name`, `task`, and `coco_class` with the name for COCO-Tasks' `COCO_category_id`. A row
+    with a `box_id` needs no place, a `photo_id` stands for the `image_id`, and a `task` for the category.
     """
     expected = "COCO results are a list of image_id, category_id, bbox and score."
-    is_label_file = opening(path).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"{") and b'"images"' in opening(
-        path
-    )
-    rows = (
-        read_json(path, _Annotations, expected, 6).results()
-        if is_label_file
-        else read_json(path, list[_Result], expected, 6)
-    )
+    if re.match(rb'(?s)(\xef\xbb\xbf)?\s*\{.*"images"', opening(path)):
+        rows = read_json(path, _Annotations, expected, 6).results()
+    else:
+        rows = read_json(path, list[_Result], expected, 6)
     results = pl.DataFrame(
         {
             "source_id": id_column(
@@ -99,6 +93,8 @@ def read_results(path: Path) -> pl.DataFrame:
     refuse(results, ~finite, path, ROW, "bbox [{x}, {y}, {w}, {h}] and score {score} must be finite numbers.")
     if rows and all(row.file_name for row in rows):
         results = results.with_columns(file_name=tidy_path(pl.lit(pl.Series([row.file_name for row in rows]))))
+    if rows and all(row.task for row in rows):
+        results = results.with_columns(task="class")
     if any(row.coco_class is not None for row in rows):
         ids = id_column([row.coco_class for row in rows])
         results = results.with_columns(coco_class=ids.replace_strict(COCO_IDS, default=None, return_dtype=pl.String))

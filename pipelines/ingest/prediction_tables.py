@@ -12,7 +12,7 @@ from ...features.labels.fractions import are_fractions, scaled
 from ...queries.connection import connect, fetch
 from ...store.catalogue import Dataset, Run, listed
 from .photo_rows import PhotoRows
-from .user_tables import SPELLINGS, UserTable, photos_named
+from .user_tables import SPELLINGS, UserTable, photos_named, with_decimal_points
 
 REQUIRED = ("task", "score")
 PREDICTION_SPELLINGS = SPELLINGS | {"preferred": "selected"}
@@ -27,7 +27,9 @@ def table_predictions(table: UserTable, photos: PhotoRows) -> pl.DataFrame:
     if not ("box_id" in given or given >= set(COORDINATES)):
         raise table.error("no column says which box is meant. Add box_id, or x, y, w and h.")
     numbers = [_numbers(table, name, pl.Float64()) for name in (*COORDINATES, "score")]
-    table = table.with_columns(*numbers, _numbers(table, "box_id", pl.Int64()), _flags(table), _tasks(table, photos))
+    table = table.with_columns(
+        *numbers, _numbers(table, "box_id", pl.Int64()), _flags(table), known_tasks(table, photos)
+    )
     sides = pl.sum_horizontal(pl.col(COORDINATES).is_not_null())
     has_box = (sides > 0) | pl.col("box_id").is_not_null()
     table.refuse(sides.is_between(1, 3), lambda _: "give all of x, y, w and h.")
@@ -85,8 +87,7 @@ def _numbers(table: UserTable, name: str, dtype: pl.DataType) -> pl.Series:
     if not (cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Null)):
         raise table.error(f"the column {name!r} holds {cells.dtype}, and not one number a row.")
     if cells.dtype == pl.String:
-        # A decimal comma, unless it may mark thousands.
-        cells = cells.str.replace(r"^(-?(?:0|\d{4,})),(\d+)$|^(-?\d+),(\d\d?|\d{4,})$", "$1$3.$2$4")
+        cells = with_decimal_points(cells).str.strip_suffix(".0")
     numbers = cells.cast(dtype, strict=False)
     wrong = cells.is_not_null() & ~numbers.is_finite().fill_null(False)
     table.refuse(
@@ -103,7 +104,7 @@ def _flags(table: UserTable) -> pl.Series:
     return words.replace_strict(FLAGS, default=None, return_dtype=pl.Boolean)
 
 
-def _tasks(table: UserTable, photos: PhotoRows) -> pl.Series:
+def known_tasks(table: UserTable, photos: PhotoRows) -> pl.Series:
     """A task that no label judges may be one that a run was asked. Any other is a mistake."""
     own = listed(photos.store, Dataset)[photos.dataset].tasks
     known = {*own, *(task for run in listed(photos.store, Run).entries.values() for task in run.wording)}
@@ -114,6 +115,7 @@ def _tasks(table: UserTable, photos: PhotoRows) -> pl.Series:
         with suppress(AffordexError):
             names[text] = task_name(text)
     tasks = texts.replace_strict(names, default=None, return_dtype=pl.String)
+    table.refuse(texts.is_null(), lambda _: "the task is missing.")
     some = ", ".join(sorted(own)[:20]) + (", ..." if len(own) > 20 else "")
     table.refuse(
         ~tasks.is_in(list(known)).fill_null(False),

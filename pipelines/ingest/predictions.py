@@ -18,7 +18,7 @@ from ...queries.metrics.matches import PAIR
 from ...store.catalogue import LabelSet
 from .file_names import SPLIT
 from .photo_rows import PhotoRow, PhotoRows
-from .prediction_tables import PREDICTION_SPELLINGS, REQUIRED, table_predictions, with_stored_boxes
+from .prediction_tables import PREDICTION_SPELLINGS, REQUIRED, known_tasks, table_predictions, with_stored_boxes
 from .result_categories import ADVICE, from_ultralytics, tasks_of
 from .result_photos import results_for
 from .user_tables import Frame, UserTable, read_table
@@ -74,6 +74,8 @@ def _coco_predictions(source: str | Path, photos: PhotoRows, labels: LabelSet, p
         if task:
             owners[task] = file
             meant = pl.when(pl.col("category_id") == "1").then(pl.lit(task))
+        elif "task" in results.columns:
+            meant = known_tasks(UserTable(str(file), results), photos)
         else:
             meant = tasks_of(results, labels.categories, labels.classes, file)
         boxes = results.with_row_index("row").with_columns(task=meant).join(pairs, PAIR, "semi", maintain_order="left")

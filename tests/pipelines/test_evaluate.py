@@ -54,6 +54,9 @@ def test_scores_of_stored_boxes_come_back_in_every_form_and_by_every_key(store, 
         assert figures == [(1, pytest.approx(51 / 101))] * 2
         joined = "select count(*) from predictions join boxes using (photo_id, box_id, x, h, class) where run = 'own'"
         assert rows(store, joined) == [(len(own),)]
+    own.with_columns(pl.col("task").replace("red", "rde")).write_json(tmp_path / "typo.json")
+    with pytest.raises(AffordexError, match="no task 'rde'"):
+        import_predictions(tmp_path / "typo.json", run="typo", store=store)
     import_predictions(own.filter(task="red"), run="red", tasks=["Red"], store=store)
     assert evaluate(["red"], store=store).select("task", "ap50").rows() == [("red", 1)]
 
@@ -111,11 +114,13 @@ def test_a_run_whose_matches_are_lost_has_no_ap_until_they_are_made_again(store,
 
 def test_planted_mistakes_are_the_label_issues_and_the_confusions(store, rows):
     assert not rows(store, "from label_issues")
-    relabel(store, (0, "red", "blue"), (0, "blue", None), (1, "blue", None))
+    relabel(store, (0, "red", "blue"), (0, "blue", None), (1, "blue", None), (2, "red", "green"))
     issues = "select kind, parse_filename(path), task, predicted_task from label_issues order by all"
     assert rows(store, issues) == [
         ("missing", "0.png", "red", "red"),
         ("missing", "1.png", "blue", "blue"),
+        ("missing", "2.png", "red", "red"),
+        ("unsupported", "2.png", "red", None),
         ("wrong", "0.png", "red", "blue"),
     ]
     assert rows(store, "from confusions") == [("clip", "red", "blue", 1, pytest.approx(1 / 6))]

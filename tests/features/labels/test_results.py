@@ -11,7 +11,7 @@ ROW = {"image_id": "a", "category_id": 0, "bbox": [1, 2, 3, 4], "score": 1}
 def test_rows_come_as_written_and_in_order(data):
     path = data / "coco-tasks/detections.json"
     assert read_results(path).rows() == [
-        (str(row["image_id"]), str(row["category_id"]), None, *row["bbox"], row["score"])
+        (str(row["image_id"]), str(row["category_id"]), None, *row["bbox"], row["score"], None, None)
         for row in json.loads(path.read_text())
     ]
 
@@ -25,7 +25,8 @@ def test_no_results_are_a_table_without_rows(write):
     results = read_results(write("r.json", []))
     texts, numbers = ["source_id", "category_id", "class"], ["x", "y", "w", "h", "score"]
     assert results.is_empty()
-    assert results.schema == dict.fromkeys(texts, pl.String) | dict.fromkeys(numbers, pl.Float64)
+    optional = {"box_id": pl.Int64, "selected": pl.Boolean}
+    assert results.schema == dict.fromkeys(texts, pl.String) | dict.fromkeys(numbers, pl.Float64) | optional
 
 
 @pytest.mark.parametrize("change", [{"score": "nan"}, {"score": None}, {"bbox": []}])
