@@ -1,24 +1,19 @@
-import contextlib
 import json
-import os
 import re
 import shutil
-import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx
+import numpy as np
 import pytest
 from affordex.features.images.samples import sample_photos
 from affordex.pipelines.build import build
 from affordex.pipelines.evaluate import import_predictions
 from PIL import ExifTags, Image
 
+from ...browsing import LEFT, RIGHT, browser, paint, serve, squares, tab  # noqa: F401
+
 MARKUP = "<img src=x onerror=alert(1)>"
-CHROMIUM_FLAGS = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update "
-    "--disable-sync --use-fake-device-for-media-stream --use-fake-ui-for-media-stream"
-)
 CUP, CAT, SPOON = [170, 15, 240, 285], [0, 0, 400, 300], [322, 65, 105, 262]
 # photo, task, box, score. Of the cups, the first is right, the second repeats it, and the third is on nothing.
 ROUGH = [(1, 1, CUP, 0.9), (1, 1, CUP, 0.8), (2, 1, [5, 5, 60, 60], 0.7), (2, 2, [0, 0, 200, 200], 0.6)]
@@ -59,10 +54,53 @@ def built(tmp_path_factory):
     (folder / "labels.json").write_text(json.dumps(labels))
     build(photos, store=store, dataset="labelled", labels=folder / "labels.json", encoders=["regions"])
     for run, boxes in (("rough", ROUGH), ("perfect", PERFECT)):
-        results = [dict(zip(("image_id", "category_id", "bbox", "score"), row, strict=True)) for row in boxes]
-        (folder / "results.json").write_text(json.dumps(results))
-        import_predictions(folder / "results.json", run=run, dataset="labelled", store=store)
+        import_boxes(boxes, run, store, "labelled")
     return Built(store, photos)
+
+
+def import_boxes(boxes, run, store, dataset="default"):
+    results = [dict(zip(("image_id", "category_id", "bbox", "score"), row, strict=True)) for row in boxes]
+    (file := store.with_name("results.json")).write_text(json.dumps(results))
+    import_predictions(file, run=run, dataset=dataset, store=store, replace=True)
+
+
+@pytest.fixture(name="import_boxes")
+def importing():
+    """Makes or replaces a run, from rows of photo, task, box and score."""
+    return import_boxes
+
+
+@pytest.fixture(scope="session")
+def built_shelf(tmp_path_factory):
+    """99 painted photos, whose labels name them by absolute paths. Tasks 1 to 3 want the left square, and 4 the right.
+
+    The runs `weak`, `fair` and `good` find ever more of them, among boxes on the other square and on nothing.
+    """
+    folder, random = tmp_path_factory.mktemp("shelf"), np.random.default_rng(0)
+    photos = paint(folder / "private", range(99))
+    pairs = [(photo, task, RIGHT if task == 4 else LEFT) for photo in range(99) for task in range(1, 5)]
+    labels = {
+        "images": [{"id": n, "file_name": str(photos / f"{n:03}.png"), "width": 120, "height": 80} for n in range(99)],
+        "categories": [{"id": id, "name": name} for id, name in enumerate(["cup", "mug", "bowl", "hammer"], 1)],
+        "annotations": [
+            {"id": id, "image_id": photo, "category_id": task, "bbox": box}
+            for id, (photo, task, box) in enumerate(pairs, 1)
+        ],
+    }
+    (folder / "labels.json").write_text(json.dumps(labels))
+    build(photos, store=folder / "store", labels=folder / "labels.json", **squares())
+    for run, skill in (("weak", 0.5), ("fair", 0.7), ("good", 0.9)):
+        boxes = [(*pair, random.uniform(skill / 2, 1)) for pair in pairs if random.random() < skill]
+        for photo, task, box in pairs:
+            wrong = (RIGHT if box == LEFT else LEFT, [50, 2, 15, 15])
+            boxes += [(photo, task, place, random.random()) for place in wrong if random.random() > skill]
+        import_boxes(boxes, run, folder / "store")
+    return Built(folder / "store", photos)
+
+
+@pytest.fixture
+def shelf(built_shelf, tmp_path):
+    return shutil.copytree(built_shelf.store, tmp_path / "shelf")
 
 
 @pytest.fixture
@@ -71,65 +109,42 @@ def store(built, tmp_path):
 
 
 @pytest.fixture
-def serve():
-    """Serves a store on a free loopback port, in this process, whose models are loaded already."""
-    from affordex.app.web.server import access_for, listening
-
-    with contextlib.ExitStack() as stack:
-
-        def start(store, token=None, names=()):
-            server, listener = listening(store, "127.0.0.1", 0, access_for("127.0.0.1", token, names))
-            address = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            thread = threading.Thread(target=server.run, args=([listener],))
-            thread.start()
-            stack.callback(thread.join)
-            stack.callback(setattr, server, "should_exit", True)
-            return stack.enter_context(httpx.Client(base_url=address, timeout=300, trust_env=False))
-
-        yield start
-
-
-@pytest.fixture
-def api(serve, store):
+def api(serve, store):  # noqa: F811
     return serve(store)
 
 
-@pytest.fixture(scope="package")
-def browser(tmp_path_factory):
-    """Chromium, whose camera shows the cup and whose microphone hears the file `browser.speech`."""
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
-        reason = "needs Chromium on PATH"
-        pytest.fail(reason) if os.environ.get("AFFORDEX_REQUIRE_BROWSER") else pytest.skip(reason)
-    folder = tmp_path_factory.mktemp("devices")
-    Image.open(next(path for path in sample_photos() if path.stem == "coffee")).save(folder / "camera.mjpeg", "JPEG")
-    devices = [
-        f"--use-file-for-fake-video-capture={folder / 'camera.mjpeg'}",
-        f"--use-file-for-fake-audio-capture={folder / 'speech.wav'}%noloop",
-    ]
-    playwright.expect.set_options(timeout=180_000)
-    with playwright.sync_playwright() as driver:
-        chromium = driver.chromium.launch(executable_path=program, args=[*CHROMIUM_FLAGS.split(), *devices])
-        chromium.speech = folder / "speech.wav"
-        yield chromium
-        chromium.close()
-
-
 @pytest.fixture
-def tab(browser):
-    """A tab that fails its test on a script error, a breach of the content policy, or a request to elsewhere."""
-    context, faults = browser.new_context(viewport={"width": 1280, "height": 800}), []
-    tab = context.new_page()
-    tab.set_default_timeout(180_000)
-    tab.on("pageerror", lambda error: faults.append(error))
-    tab.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    tab.on("request", lambda sent: re.match(r"data:|file:|http://127\.0\.0\.1:", sent.url) or faults.append(sent.url))
-    yield tab
-    context.close()
-    assert not faults
-
-
-@pytest.fixture
-def visit(tab, api):
+def visit(tab, api):  # noqa: F811
     """Opens an address of the test's server."""
     return lambda query="": tab.goto(f"{api.base_url}/{query}")
+
+
+@pytest.fixture
+def hold(tab):  # noqa: F811
+    """Holds back the next request to a route, as a slow server does. What it returns waits for it, and gives it."""
+
+    def start(route):
+        held = []
+        tab.route(re.compile(rf"/api/{route}(\?|$)"), lambda request: held.append(request), times=1)
+
+        def arrived():
+            while not held:
+                tab.wait_for_timeout(10)
+            return held[0]
+
+        return arrived
+
+    return start
+
+
+@pytest.fixture
+def drop(tab):  # noqa: F811
+    """Drags files or folders from the disk onto the page."""
+
+    def drag(*paths):
+        devtools = tab.context.new_cdp_session(tab)
+        data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+        for step in ("dragEnter", "dragOver", "drop"):
+            devtools.send("Input.dispatchDragEvent", {"type": step, "x": 150, "y": 300, "data": data})
+
+    return drag
