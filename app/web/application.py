@@ -20,6 +20,7 @@ from .guard import Access, Guard
 from .served import Served
 
 STATIC = Path(__file__).parent / "static"
+EMPTY = "What was sent is empty. Send a file that has something in it."
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,10 @@ async def _refused(_: Request, error: AffordexError) -> JSONResponse:
 
 
 async def _malformed(_: Request, error: RequestValidationError) -> JSONResponse:
-    faults = (f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors())
+    faults = (
+        EMPTY if (fault["loc"], fault["type"]) == (("body",), "missing") else f"{fault['loc'][-1]}: {fault['msg']}."
+        for fault in error.errors()
+    )
     return JSONResponse({"detail": " ".join(faults)}, 422)
 
 

@@ -12,6 +12,8 @@ from ...pipelines.page.search import UploadSearch
 from ...store.tables import Store
 from .guard import MAX_UPLOAD
 
+MOST_LISTED = 100_000
+
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
@@ -29,9 +31,9 @@ class Lane:
 class Served:
     def __init__(self, store: Store) -> None:
         self.store, self.gallery, self.uploads = store, Gallery(store), UploadSearch(store)
-        # A search uses every core by itself, and a network takes one input at a time.
+        # A search, a network and a build each use every core by themselves.
         self.searching, self.looking, self.listening = Lane(1), Lane(1), Lane(1)
-        self.drawing, self.querying = Lane(4), Lane(3)
+        self.drawing, self.querying, self.building = Lane(4), Lane(3), Lane(1)
 
 
 async def _served(request: Request) -> Served:

@@ -10,19 +10,25 @@ from typing import Any, TypeVar
 
 import polars as pl
 
-from ...domain.errors import AffordexError
+from ...domain.errors import AffordexError, unknown
 from ...features.images.inputs import input_kind
 from ...features.images.photos import BadPhoto
 from ...features.images.previews import read_preview
 from ...queries.connection import connect, fetch
+from ...queries.metadata import filtered_photos
 from ...storage.paths import located
+from ...store.catalogue import Dataset, listed
+from ...store.forgetting import among
 from ...store.photo_files import kept_photo, thumbnail_path, write_whole
 from ...store.schemas import CATALOGUE, PHOTOS
 from ...store.tables import Store
+from ...store.uploads import uploaded_file
 
 SMALL, LARGE = 480, 1600
 """The longer side of a thumbnail, and of a photo that is opened."""
 
+Values = dict[str, list[str | None]]
+"""Metadata columns, each with the values that a photo may have. The page takes no filter in SQL."""
 Row = TypeVar("Row")
 
 
@@ -71,8 +77,12 @@ class Gallery:
                 self._photos, self._stamps = fetch(connect(self.store), "page/listed_photos"), stamps
             return self._photos
 
-    def page(self, dataset: str, offset: int, limit: int) -> PhotoPage:
+    def page(self, dataset: str, offset: int, limit: int, where: Values | None = None) -> PhotoPage:
         own = self.photos().filter(dataset=dataset)
+        if own.is_empty() and dataset not in (known := listed(self.store, Dataset).entries):
+            raise unknown("dataset", dataset, known)
+        if where:
+            own = own.filter(among(pl.col("photo_id"), filtered_photos(self.store, dataset, where)))
         return PhotoPage(rows_as(ShownPhoto, own.slice(offset, limit)), len(own))
 
     def by_id(self, column: str, ids: list[str]) -> dict[str, ShownPhoto]:
@@ -114,6 +124,7 @@ class Gallery:
         if not rows:
             raise NoSuchPhoto("The store lists no such photo.")
         files = [(located(path), depth) for path, depth in dict.fromkeys(rows)]
+        files += [(file, depth) for path, depth in rows if (file := uploaded_file(self.store, path))]
         kept = kept_photo(self.store, image_id)
         return [(kept, files[0][1]), *files] if kept else files
 
