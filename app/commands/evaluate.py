@@ -88,8 +88,7 @@ def evaluate(
         save_plot(comparison, plot, overwrite)
         say(f"Wrote {plot}.")
     if report:
-        save_report(comparison, report, store, overwrite)
-        say(f"Wrote {report}. It holds small copies of the photos that it shows.")
+        say(f"Wrote {report}. {save_report(comparison, report, store, overwrite)}")
 
 
 def show_task_ap(task_ap: "pl.DataFrame") -> None:

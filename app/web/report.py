@@ -14,6 +14,7 @@ from ...pipelines.compare import Comparison
 from ...pipelines.output.files import check_output, writing
 from ...pipelines.page.review import report
 from ...store.tables import Location, Store
+from ..terminal import counted
 
 MARK = " - Affordex</title>\n<style>"
 """Every report has this, from `PAGE`."""
@@ -39,10 +40,11 @@ def check_report_path(out: Path, store: Location = None, overwrite: bool = False
     return check_output(out, Store.at(store), overwrite, mark=MARK)
 
 
-def save_report(comparison: Comparison, out: Path, store: Location = None, overwrite: bool = False) -> None:
-    path = check_report_path(out, store, overwrite)
+def save_report(comparison: Comparison, out: Path, store: Location = None, overwrite: bool = False) -> str:
+    """Writes the file, and says what photos it holds."""
+    path, made = check_report_path(out, store, overwrite), report(comparison, Store.open(store))
     # No text of the user's can then close the element that holds it.
-    data = msgspec.json.encode(report(comparison, Store.open(store))).decode().replace("<", "\\u003c")
+    data = msgspec.json.encode(made).decode().replace("<", "\\u003c")
     style, script = "".join(map(_static, STYLES)), _with_imports("report.js", set())
     policy = f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'"
     page = PAGE.format(
@@ -50,6 +52,15 @@ def save_report(comparison: Comparison, out: Path, store: Location = None, overw
     )
     with writing(path) as draft:
         draft.write_bytes(page.encode())
+    held = (
+        f"It holds small copies of {counted(len(made.pictures), 'photo')}." if made.pictures else "It holds no photo."
+    )
+    if not made.unreadable:
+        return held
+    return (
+        f"{held} Warning: {counted(made.unreadable, 'photo')} could not be read, so only their boxes show. "
+        "If the files have moved, build their folder again."
+    )
 
 
 def _static(name: str) -> str:

@@ -2,17 +2,20 @@
 
 import contextlib
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Literal, get_args
 
 import polars as pl
 
+from ...domain.times import now
+from ...store.catalogue import Run, listed
 from ...store.tables import Store
 from ..compare import PHOTO, Comparison
 from ..output.folder_names import base_name
 from .cases import CASE, Case, Kind, KindCount, Outcomes
 from .gallery import SMALL, Gallery, NoSuchPhoto, data_url, rows_as
 
-REPORTED_PHOTOS, REPORTED_CASES = 200, 1000
+REPORTED_PHOTOS, REPORTED_CASES, REPORTED_OF_A_KIND = 200, 1000, 6
 """Keeps a report small enough to send by mail."""
 
 
@@ -68,6 +71,10 @@ class Report:
     """Data URLs by `image_id`."""
     complete: bool
     """No case was left out."""
+    datasets: list[str]
+    made_at: datetime
+    unreadable: int
+    """How many of its photos have moved, changed or never had a file, and so have no picture."""
 
 
 def review(comparison: Comparison, outcomes: Outcomes) -> Review:
@@ -90,22 +97,32 @@ def report(comparison: Comparison, store: Store) -> Report:
     outcomes, gallery = Outcomes(store, comparison.runs), Gallery(store)
     ranked = _most_telling(outcomes)
     names = ranked.select(PHOTO).unique(maintain_order=True).head(REPORTED_PHOTOS)
-    cases, pictures = outcomes.cases(ranked.join(names, PHOTO, "semi", maintain_order="left").head(REPORTED_CASES)), {}
+    chosen = ranked.join(names, PHOTO, "semi", maintain_order="left").head(REPORTED_CASES)
+    cases, pictures, runs = outcomes.cases(chosen, REPORTED_OF_A_KIND), {}, listed(store, Run)
     for image_id in {case.photo.image_id for case in cases if case.photo}:
         with contextlib.suppress(NoSuchPhoto):
             pictures[image_id] = data_url(gallery.picture(image_id, SMALL))
-    return Report(review(comparison, outcomes), list(map(_without_folders, cases)), pictures, len(cases) == len(ranked))
+    unread = {(case.file_name, case.namesake) for case in cases if not (case.photo and case.photo.image_id in pictures)}
+    return Report(
+        review(comparison, outcomes),
+        [_without_folders(*numbered) for numbered in enumerate(cases)],
+        pictures,
+        complete=len(cases) == len(ranked),
+        datasets=sorted({runs[run].dataset for run in comparison.runs}),
+        made_at=now(),
+        unreadable=len(unread),
+    )
 
 
-def _without_folders(case: Case) -> Case:
+def _without_folders(number: int, case: Case) -> Case:
+    """Its `number` then tells it from the namesakes of other folders."""
     photo = case.photo and replace(case.photo, file_name=base_name(case.photo.file_name), path=None)
-    return replace(case, file_name=base_name(case.file_name), photo=photo)
+    return replace(case, file_name=base_name(case.file_name), photo=photo, namesake=number)
 
 
 def _most_telling(outcomes: Outcomes) -> pl.DataFrame:
     """The first of every list, then the second of every list, and so on."""
-    lists = [outcomes.behind(run, kind=kind) for run in outcomes.runs for kind in (None, *get_args(Kind))]
-    ranked = pl.concat(
-        cases.with_columns(place=pl.int_range(pl.len()).over("task")) for cases in [outcomes.behind(None), *lists]
-    )
+    lists = [outcomes.behind_difference(run) for run in outcomes.runs[1:]]
+    lists += [outcomes.behind(run, kind) for run in outcomes.runs for kind in (None, *get_args(Kind))]
+    ranked = pl.concat(cases.with_columns(place=pl.int_range(pl.len()).over("task")) for cases in lists)
     return ranked.sort("place", maintain_order=True).select(CASE).unique(maintain_order=True)
