@@ -1,4 +1,4 @@
-"""Teaching tools, and marking results."""
+"""Teaching tools, marking results, and correcting the objects of a task."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -6,9 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query
 from pydantic import Field
 
+from ...domain.tasks import TaskEntry
 from ...pipelines.enroll import remove_tool
-from ...pipelines.page import marks, teach
+from ...pipelines.page import marks, objects, teach
 from ...pipelines.page.gallery import Box
+from ...pipelines.tasks import undo_task
 from ...store.marks import Mark, Verdict
 from .served import Shared, Upload
 
@@ -21,6 +23,13 @@ class Marking:
     photo_id: str
     box_id: Annotated[int, Field(ge=0, lt=2**63)]
     verdict: Annotated[Verdict | None, Field(description="Null takes the mark back.")]
+
+
+@dataclass(frozen=True)
+class Correction:
+    task: str
+    add: tuple[str, ...] = ()
+    remove: tuple[str, ...] = ()
 
 
 async def _request(
@@ -78,3 +87,15 @@ async def recent_marks(served: Shared) -> marks.RecentMarks:
 async def mark(served: Shared, marking: Marking) -> Mark:
     """Says that one box is right or wrong for a task."""
     return await served.querying.run(marks.mark, served.gallery, **vars(marking))
+
+
+@router.patch("/tasks")
+async def correct_task(served: Shared, change: Correction) -> TaskEntry:
+    """Adds objects to a task's entry or takes some out, as `affordex task set` does."""
+    return await served.querying.run(objects.correct, served.store, **vars(change))
+
+
+@router.delete("/tasks")
+async def undo_correction(served: Shared, task: str) -> TaskEntry:
+    """Takes back the latest correction of a task."""
+    return await served.querying.run(undo_task, task, store=served.store.root)

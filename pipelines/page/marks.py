@@ -18,6 +18,12 @@ class Proposal(Box):
 
 
 @dataclass(frozen=True)
+class NamedProposal(Proposal):
+    name: str | None
+    """What it likeliest shows."""
+
+
+@dataclass(frozen=True)
 class MarkedBox(Proposal):
     task: str
     verdict: Verdict
@@ -31,10 +37,10 @@ class RecentMarks:
     total: int
 
 
-def proposals(gallery: Gallery, photo_id: str) -> list[Proposal]:
+def proposals(gallery: Gallery, photo_id: str) -> list[NamedProposal]:
     """The detector's boxes in a photo, best first."""
-    dataset = gallery.photo(photo_id).dataset
-    return rows_as(Proposal, fetch(connect(gallery.store), "page/proposed_boxes", dataset=dataset, photo_id=photo_id))
+    dataset, connection = gallery.photo(photo_id).dataset, connect(gallery.store)
+    return rows_as(NamedProposal, fetch(connection, "page/proposed_boxes", dataset=dataset, photo_id=photo_id))
 
 
 def mark(gallery: Gallery, task: str, photo_id: str, box_id: int, verdict: Verdict | None) -> Mark:

@@ -4,7 +4,7 @@ import contextlib
 import tempfile
 from collections import OrderedDict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +16,13 @@ from ...features.images.previews import preview_of
 from ...store.marks import Verdict, latest_marks
 from ...store.tables import Store
 from ..find import find
+from ..knowledge.entries import USER
 from ..live import Finder, Frame
 from ..retrieval.ranking import Answer, Match, Outcome, Wanted
-from .gallery import LARGE, Gallery, ShownPhoto, data_url, row_as, rows_as
-from .marks import Proposal
+from ..similar import similar
+from .gallery import LARGE, SMALL, Box, Gallery, ShownPhoto, Values, data_url, row_as, rows_as
+from .marks import NamedProposal, Proposal, proposals
+from .objects import not_found, sought_objects
 
 KEPT_FRAMES = 4
 
@@ -46,6 +49,10 @@ class Found:
     task: str
     objects: tuple[str, ...]
     """What the task calls for, best first."""
+    not_found: list[str]
+    """Those of them that none of the listed answers shows."""
+    corrected: bool
+    """The objects are the user's own."""
     outcome: Outcome
     unused: str
     searched: int
@@ -60,21 +67,50 @@ class SearchedUpload:
     photo: ShownPhoto
     picture: str
     """A data URL of it, upright."""
-    proposals: list[Proposal]
+    proposals: list[NamedProposal]
     found: Found | None
 
 
-def search(gallery: Gallery, text: str, dataset: str | None, model: str | None, wanted: Wanted) -> Found:
-    answer = find(text, store=gallery.store.root, dataset=dataset, model=model, **vars(wanted))
-    photos = gallery.by_id("photo_id", [str(match.photo_id) for match in answer.matches])
+@dataclass(frozen=True)
+class Alike:
+    """The boxes that look most like an example. Their scores are cosines."""
+
+    example: ShownPhoto
+    picture: str | None
+    """A data URL of an example that was sent along."""
+    searched: int
+    photos: list[FoundPhoto]
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The photos to search."""
+
+    dataset: str | None = None
+    where: Values | None = None
+
+
+def search(gallery: Gallery, text: str, scope: Scope, model: str | None, wanted: Wanted) -> Found:
+    answer = find(text, store=gallery.store.root, model=model, **vars(scope), **vars(wanted))
     marks = latest_marks(gallery.store, task=answer.entry.task).select("photo_id", "image_id", "box_id", "verdict")
     verdicts = {tuple(key): verdict for *key, verdict in marks.iter_rows()}
-    found: dict[ShownPhoto, list[Result]] = {}
-    for rank, match in enumerate(answer.matches, 1):
-        if photo := photos.get(str(match.photo_id)):
-            verdict = verdicts.get((photo.photo_id, photo.image_id, match.box_id))
-            found.setdefault(photo, []).append(_result(match, rank, verdict))
-    return _found(answer, [FoundPhoto(*pair) for pair in found.items()])
+    return _found(answer, _by_photo(gallery, answer.matches, verdicts))
+
+
+def like_listed(gallery: Gallery, photo_id: str, box: Box, scope: Scope, top: int) -> Alike:
+    """A box that the detector proposed is known by its place, and needs no look at its photo."""
+    photo, place = gallery.photo(photo_id), astuple(box)
+    stored = (one.box_id for one in proposals(gallery, photo_id) if np.allclose(astuple(one)[:4], place, 0, 0.01))
+    found = similar(photo_id, next(stored, place), store=gallery.store.root, top=top, **vars(scope))
+    return Alike(photo, None, found.photos, _by_photo(gallery, found.matches, {}))
+
+
+def like_brought(gallery: Gallery, content: bytes, name: str, box: Box, scope: Scope, top: int) -> Alike:
+    with brought(content, name) as path:
+        photo = read_photo(path)
+    found = similar(photo, astuple(box), store=gallery.store.root, top=top, **vars(scope))
+    example, picture = ShownPhoto(photo.image_id, name, *photo.size), data_url(preview_of(photo.image, SMALL))
+    return Alike(example, picture, found.photos, _by_photo(gallery, found.matches, {}))
 
 
 class UploadSearch:
@@ -103,22 +139,34 @@ class UploadSearch:
             answer = frame.answer(text, **vars(wanted))
             results = [_result(match, rank, None) for rank, match in enumerate(answer.matches, 1)]
             found = _found(answer, [FoundPhoto(photo, results)] if results else [])
-        return SearchedUpload(photo, picture, rows_as(Proposal, frame.boxes), found)
+        return SearchedUpload(photo, picture, rows_as(NamedProposal, frame.boxes.rename({"class": "name"})), found)
 
 
 @contextlib.contextmanager
-def brought(content: bytes, name: str) -> Iterator[Path]:
+def brought(content: bytes, name: str, suffix: str = "") -> Iterator[Path]:
     """The bytes as a file for a moment. What is wrong with it is said under the user's `name` for it."""
     with tempfile.TemporaryDirectory(prefix="affordex-") as folder:
-        (path := Path(folder, "photo")).write_bytes(content)
+        (path := Path(folder, f"photo{suffix}")).write_bytes(content)
         try:
             yield path
         except BadPhoto as cause:
             raise AffordexError(f"{name} cannot be used as a photo: {cause}.") from None
 
 
+def _by_photo(gallery: Gallery, matches: list[Match], verdicts: dict[tuple, Verdict | None]) -> list[FoundPhoto]:
+    photos, found = gallery.by_id("photo_id", [str(match.photo_id) for match in matches]), {}
+    for rank, match in enumerate(matches, 1):
+        if photo := photos.get(str(match.photo_id)):
+            verdict = verdicts.get((photo.photo_id, photo.image_id, match.box_id))
+            found.setdefault(photo, []).append(_result(match, rank, verdict))
+    return [FoundPhoto(*pair) for pair in found.items()]
+
+
 def _found(answer: Answer, photos: list[FoundPhoto]) -> Found:
-    return Found(answer.entry.task, answer.entry.objects, answer.outcome, answer.unused, answer.photos, photos)
+    objects, own = sought_objects(answer.entry), answer.entry.source == USER
+    return Found(
+        answer.entry.task, objects, not_found(answer), own, answer.outcome, answer.unused, answer.photos, photos
+    )
 
 
 def _result(match: Match, rank: int, verdict: Verdict | None) -> Result:

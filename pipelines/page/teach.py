@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
+import polars as pl
+
 from ...domain.errors import AffordexError
 from ...domain.tasks import task_name
 from ...features.images.photos import identify
@@ -14,8 +16,6 @@ from ...store.tables import Store
 from ..enroll import enroll
 from .gallery import Box, Gallery, ShownPhoto, row_as
 from .search import brought
-
-EXAMPLES_SHOWN = 4
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,9 @@ class Example(Box):
 @dataclass(frozen=True)
 class Tool(Taught):
     latest: list[Example]
+    """Its examples, the latest first."""
+    datasets: list[str]
+    """Those that hold the photos of its examples, the latest example's first."""
 
 
 def teach_listed(gallery: Gallery, photo_id: str, request: EnrolRequest) -> Taught:
@@ -59,14 +62,17 @@ def teach_brought(store: Store, content: bytes, name: str, request: EnrolRequest
 
 def taught_tools(gallery: Gallery) -> list[Tool]:
     """The tools of every model, the latest first."""
-    rows = fetch(connect(gallery.store), "page/taught_tools", most=EXAMPLES_SHOWN).to_dicts()
+    rows = fetch(connect(gallery.store), "page/taught_tools").to_dicts()
     photos = gallery.by_id("image_id", [box["image_id"] for row in rows for box in row["latest"]])
 
     def examples(boxes: list[dict]) -> list[Example]:
         return [row_as(Example, box, photo=photos[box["image_id"]]) for box in boxes if box["image_id"] in photos]
 
-    models = listed(gallery.store, Model)
+    models, holders = listed(gallery.store, Model), gallery.photos().drop_nulls("dataset")
     for row in rows:
+        images = pl.DataFrame({"image_id": [box["image_id"] for box in row["latest"]]})
+        held = images.join(holders, "image_id", maintain_order="left_right")
+        row["datasets"] = held["dataset"].unique(maintain_order=True).to_list()
         row["tool"] = models[row["model"]].spellings.get(row["tool"], row["tool"])
     return [row_as(Tool, row, purposes=tuple(row["purposes"]), latest=examples(row["latest"])) for row in rows]
 
