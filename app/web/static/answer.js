@@ -1,22 +1,55 @@
-// Says what a search looked for, and what to try when nothing suits.
+// Says what a search looked for and did not find, lets the user correct that, and says what to try when nothing suits.
 
-import { link } from "./address.js";
-import { el } from "./dom.js";
-import { command, empty } from "./states.js";
+import { asked, link } from "./address.js";
+import { call } from "./api.js";
+import { button, el } from "./dom.js";
+import { icon } from "./icons.js";
+import { notify } from "./notices.js";
+import { empty } from "./states.js";
 import { counted } from "./words.js";
 
-export const chips = (label, texts, query) =>
-  texts.length > 0 && el("p", { class: "chips" }, el("span", null, label),
-    texts.map((q) => el("a", { class: "chip", href: link({ ...query, q }) }, q)));
+const OBJECTS_NAMED = 5;
+let correcting = null;
 
-export const unusedWords = ({ unused }) => unused !== "" && el("p", { class: "hint" }, `These words were not used: ${unused}.`);
+export const searchLink = (q, kind = "chip") => el("a", { class: kind, href: link({ ...asked(), open: null, shown: null, q }) }, q);
 
-export function nothingSuits({ task, objects, searched, outcome }) {
+export const chips = (label, items) => items.length > 0 && el("p", { class: "chips" }, el("span", null, label), items);
+
+export const removeButton = (label, remove) => button(icon("wrong"), remove, { class: "quiet remove", title: label, "aria-label": label });
+
+/** Unless the list of results is `complete`, an object may yet be further down. `corrected` is called after each change. */
+export function sought(found, complete, corrected) {
+  const named = (objects, kind) => [
+    ...objects.slice(0, OBJECTS_NAMED).map((name) => searchLink(name, kind)),
+    ...(objects.length > OBJECTS_NAMED ? [el("span", null, `and ${objects.length - OBJECTS_NAMED} more`)] : []),
+  ];
+  return el("div", { class: "sought" },
+    chips("Found", named(found.objects.filter((name) => !found.not_found.includes(name)))),
+    chips(complete ? "Not found" : "Not among these", named(found.not_found, "chip absent")),
+    found.unused !== "" && el("p", { class: "unused" }, `These words were not used: ${found.unused}.`),
+    correction(found, corrected));
+}
+
+function correction({ task, objects, corrected: own }, corrected) {
+  const send = (values, options) => call("tasks", values, options).then(corrected, (error) => notify(error.message, true));
+  const change = (json) => send({}, { method: "PATCH", json: { task, ...json } });
+  const input = el("input", { required: true, maxlength: 500, "aria-label": "Another object", placeholder: "another object", "data-key": "object" });
+  const onsubmit = (event) => { event.preventDefault(); change({ add: [input.value] }); };
+  const ontoggle = ({ target }) => { correcting = target.open ? task : null; };
+  return el("details", { class: "correction", open: correcting === task, ontoggle },
+    el("summary", { "data-key": "correction" }, own ? "Correct your objects" : objects.length ? "Correct the objects" : "Name the objects"),
+    chips("Looked for", objects.map((name) =>
+      el("span", { class: "chip" }, name, removeButton(`Do not look for ${name}`, () => change({ remove: [name] }))))),
+    el("form", { onsubmit }, input, el("button", { "data-key": "add" }, "Add"),
+      own && button("Undo the last change", () => send({ task }, { method: "DELETE" }), { "data-key": "undo" })),
+    el("p", { class: "hint" }, `The store keeps your correction, for every search in the words “${task}”.`));
+}
+
+export function nothingSuits({ task, searched, outcome }) {
   if (outcome === "not understood") {
-    return empty(`“${task}” was not understood`,
-      "Try other English words, or name an object. To teach it, open a photo and box the tool, or use ", command("affordex task set"), ".");
+    return empty(`“${task}” was not understood`, "Try other English words, name the objects that it calls for, or box one in a photo and teach it.");
   }
   return empty(`Nothing in ${searched === 1 ? "this photo" : counted(searched, "photo")} suits “${task}”`,
-    objects.length > 0 && `Looked for: ${objects.slice(0, 4).join(", ")}. `,
-    `If you see something that would do, box it in its photo and teach it.`);
+    !asked().near_misses && [el("a", { href: link({ ...asked(), near_misses: true }) }, "Show near misses"), ". "],
+    "If you see something that would do, box it in its photo and teach it.");
 }

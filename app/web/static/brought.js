@@ -1,48 +1,48 @@
 // Asks about a photo that is in no dataset: a file, or what the webcam sees.
 
+import { go } from "./address.js";
+import { offerToAdd } from "./adding.js";
 import { call } from "./api.js";
 import { liveView } from "./camera.js";
 import { button, el, fill } from "./dom.js";
+import { WEBCAM, bring, held } from "./held.js";
 import { notify } from "./notices.js";
 import { loader } from "./states.js";
 import { workbench } from "./workbench.js";
 
-/** `changed` is called when a photo or the webcam comes or goes, and is to call `show` while one is `active`. */
-export function broughtArea(choices, afterTeaching, changed) {
+const LOOKING = "Looking at the photo… The first one loads the detector, and takes longer.";
+
+export function broughtArea() {
   const [heading, area] = [el("div", { class: "summary" }), el("div", { class: "brought" })];
   const load = loader(area);
-  let [file, live] = [null, null];
+  let [shown, live] = [null, null];
 
-  function become(nextFile, nextLive) {
+  function show({ q, model, min_score, near_misses }, key) {
+    const [query, thing] = [{ q, model, min_score, near_misses }, held.get(key)];
+    if (shown === (shown = JSON.stringify([query, key]))) return;
+    const look = (file, signal) => call("look", { ...query, name: file.name }, { method: "POST", file, signal });
+    const back = button("Back to the dataset", () => go({ brought: null }));
+    if (thing === WEBCAM) {
+      live ??= liveView(bring);
+      fill(heading, el("p", null, "Asking about the webcam. No frame is kept."), back);
+      return load(null, async () => live.ask(q && look), () => live?.element);
+    }
+    stopWebcam();
+    fill(heading, el("p", null, "Asking about your photo. It is kept only if you teach from it or add it."),
+      el("div", { class: "buttons" }, button("Add to a dataset", () => offerToAdd([{ file: thing, name: thing.name }])), back));
+    const itemOf = ({ photo, found }) => ({ photo, found, results: found?.photos[0]?.results ?? [] });
+    load(LOOKING, (signal) => look(thing, signal), (seen) => {
+      const again = () => look(thing).then((next) => bench.update(itemOf(next)), (error) => notify(error.message, true));
+      const bench = workbench(itemOf(seen), { task: q, source: seen.picture, file: thing, key, proposals: seen.proposals, taught: again, corrected: again });
+      return bench.element;
+    });
+  }
+
+  function stopWebcam() {
     live?.stop();
-    [file, live] = [nextFile, nextLive];
-    changed();
+    live = null;
   }
 
-  function take(given) {
-    if (given.size <= choices.max_upload) return become(given, null);
-    notify(`${given.name} is past the limit of ${choices.max_upload / 1e6} MB. Choose a smaller file.`, true);
-  }
-
-  function show({ q, model, min_score, near_misses }) {
-    const look = (sent, signal) => call("look", { q, model, min_score, near_misses, name: sent.name }, { method: "POST", file: sent, signal });
-    fill(heading,
-      el("p", null, live ? "Asking about the webcam. No frame is kept." : "Asking about your photo. It is kept only if you teach from it."),
-      button("Back to the dataset", () => become(null, null)));
-    if (live) return load(null, async () => live.ask(q && look), () => live.element);
-    const sent = file;
-    load("Looking at the photo… The first one loads the detector, and takes longer.", (signal) => look(sent, signal),
-      ({ photo, picture, proposals, found }) => workbench(
-        { photo, results: found?.photos[0]?.results ?? [] },
-        { task: found?.task, found, choices, model, afterTeaching, source: picture, file: sent, proposals }));
-  }
-
-  return {
-    element: el("div", null, heading, area),
-    active: () => Boolean(file || live),
-    toggleCamera: () => become(null, live ? null : liveView(take)),
-    leave: () => live?.stop(),
-    show,
-    take,
-  };
+  const forget = () => { shown = null; };
+  return { element: el("div", null, heading, area), show, forget, leave: () => { forget(); stopWebcam(); } };
 }

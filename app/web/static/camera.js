@@ -8,13 +8,15 @@ import { resultBoxes, resultRows } from "./results.js";
 import { failed, loading } from "./states.js";
 
 const REST_MS = 200;
+const ENDED = "The webcam has stopped: it was unplugged, or another program or the browser took it away.";
 
 export function liveView(keepFrame) {
   const video = Object.assign(el("video", { autoplay: true, playsinline: true }), { muted: true });
   const [stage, answer, layer] = [el("div", { class: "stage" }), el("div"), el("span", { class: "layer" })];
-  const keep = button("Hold this frame, to teach from it", async () => keepFrame(await frame()), { class: "primary", disabled: true });
+  const keep = button("Hold this frame, to teach from it", async () => keepFrame(await frame()), { class: "primary" });
   const element = el("div", { class: "workbench" }, stage, el("aside", null, el("h2", null, "Webcam"), answer, keep));
-  let [stream, look, stopped] = [null, null, false];
+  let [stream, look, stopped, underWay] = [null, null, false, null];
+  const isLive = () => Boolean(stream?.active);
 
   async function frame() {
     const canvas = new OffscreenCanvas(video.videoWidth, video.videoHeight);
@@ -25,7 +27,7 @@ export function liveView(keepFrame) {
   async function answerOnce() {
     const asking = look;
     const outcome = await frame().then(asking).catch((error) => error);
-    if (asking !== look) return;
+    if (asking !== look || !isLive()) return;
     if (outcome instanceof Error) {
       ask(null);
       return fill(answer, failed(outcome, () => ask(asking)));
@@ -33,24 +35,34 @@ export function liveView(keepFrame) {
     const [item] = outcome.found.photos;
     const boxes = item ? resultBoxes(item) : [];
     fill(layer, boxes.toReversed());
-    fill(answer, item ? resultRows(item, null, boxes) : nothingSuits(outcome.found));
+    fill(answer, outcome.found.outcome !== "found" && nothingSuits(outcome.found), item && resultRows(item, null, boxes));
+  }
+
+  /** Without a picture there is nothing to answer about, or to hold. */
+  function showStage(content, hasPicture) {
+    fill(stage, content);
+    answer.hidden = keep.hidden = !hasPicture;
   }
 
   async function run() {
-    fill(stage, loading("Waiting for the webcam. Allow it if the browser asks."));
+    showStage(loading("Waiting for the webcam. Allow it if the browser asks."));
     try {
       stream = await openDevice("webcam", { video: { width: { ideal: 1280 }, facingMode: "environment" } });
-      if (stopped) return closeDevice(stream);
+      if (stopped) return;
       video.srcObject = stream;
       await video.play();
+      showStage(picture({ width: video.videoWidth, height: video.videoHeight }, video, layer), true);
+      ask(look);
+      while (isLive()) {
+        // The loop does not wait for an answer, so it sees the webcam end however slow the server is.
+        if (look && !document.hidden) underWay ??= answerOnce().finally(() => { underWay = null; });
+        await new Promise((resolve) => setTimeout(resolve, REST_MS));
+      }
+      throw new Error(ENDED);
     } catch (error) {
-      return fill(stage, failed(error, run));
-    }
-    fill(stage, picture({ width: video.videoWidth, height: video.videoHeight }, video, layer));
-    keep.disabled = false;
-    while (!stopped) {
-      if (look && !document.hidden) await answerOnce();
-      await new Promise((resolve) => setTimeout(resolve, REST_MS));
+      showStage(failed(error, run));
+    } finally {
+      closeDevice(stream);
     }
   }
 

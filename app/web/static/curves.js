@@ -9,10 +9,10 @@ const plotX = (recall) => PLOT.left + recall * PLOT.width;
 const plotY = (precision) => PLOT.top + (1 - precision) * PLOT.height;
 
 export function curvesPanel(review, selection, select) {
-  const { task, of } = selection;
+  const { task, of, later } = selection;
   const curves = review.curves.filter((curve) => curve.task === (task ?? null));
   const title = `Precision and recall: ${task ?? "all tasks"}`;
-  const all = task && button("All tasks", () => select({ of }), { class: "all-tasks" });
+  const all = task && button("All tasks", () => select({ of, later }), { class: "all-tasks" });
   if (!curves.length) return panel(title, el("p", { class: "hint" }, "No label of this task is preferred, so it has no curve."), all);
   const [cursor, legend] = [svg("g"), el("p", { class: "legend" })];
   const colour = (curve) => `run-${review.runs.indexOf(curve.run)}`;

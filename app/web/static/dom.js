@@ -25,10 +25,11 @@ export const button = (label, onclick, attributes) => el("button", { type: "butt
 
 export const field = (label, control) => el("label", { class: "field" }, el("span", null, label), control);
 
-/** `options` are [value, text] pairs. */
+/** `options` are [value, text] pairs. A `chosen` value that is not among them shows as it is, and cannot be chosen again. */
 export function choice(label, options, chosen, onchange) {
   const items = options.map(([value, text]) => el("option", { value, selected: value === (chosen ?? "") }, text));
-  return field(label, el("select", { "aria-label": label, onchange: (event) => onchange(event.target.value) }, items));
+  if (!items.some((item) => item.selected)) items.unshift(el("option", { selected: true, disabled: true }, chosen));
+  return field(label, el("select", { "aria-label": label, "data-key": label, onchange: (event) => onchange(event.target.value) }, items));
 }
 
 /** A heading that starts with # is that of a column of numbers. */
@@ -46,5 +47,5 @@ export const panel = (title, ...children) => el("section", { class: "panel" }, e
 export function keepingFocus(within, rebuild) {
   const key = within.contains(document.activeElement) && document.activeElement.dataset.key;
   rebuild();
-  if (key) [...within.querySelectorAll("[data-key]")].find((other) => other.dataset.key === key)?.focus();
+  if (key) [...within.querySelectorAll("[data-key]")].find((other) => other.dataset.key === key)?.focus({ preventScroll: true });
 }

@@ -16,11 +16,11 @@ export function tasksPanel(review, selection, select) {
   const choosing = (label, chosen, kind, attributes) => button(label, () => select(chosen), {
     class: `plain ${kind}`,
     "data-key": JSON.stringify([kind, chosen]),
-    "aria-pressed": selection.task === chosen.task && (kind === "task" || selection.of === chosen.of),
+    "aria-pressed": selection.task === chosen.task && (kind === "task" || (selection.of === chosen.of && selection.later === chosen.later)),
     ...attributes,
   });
   const tasks = review.coverage.filter((row) => row.run === runs[0]);
-  const named = ({ task }) => choosing(task, { of: compared ? undefined : runs[0], task }, "task");
+  const named = ({ task }) => choosing(task, { later: selection.later, task }, "task");
   const unmeasured = tasks.filter((row) => !row.positives).map(named);
   const rows = tasks.filter((row) => row.positives).map(({ task, positives }) => {
     const bars = runs.map((run, place) => {
@@ -28,10 +28,13 @@ export function tasksPanel(review, selection, select) {
       const label = `${run}, ${task}: AP ${points(figure.value)}, interval ${interval(figure)}`;
       return choosing(bar(figure), { of: run, task }, `ap run-${place}`, { "aria-label": label });
     });
-    const gap = compared && figureOf(review.differences, runs.at(-1), task);
-    const clear = gap && (gap.low > 0 ? "up" : gap.high < 0 ? "down" : "");
-    const difference = gap && choosing([el("b", null, signedPoints(gap.value)), el("small", null, interval(gap))], { task }, `gap ${clear}`);
-    return [named({ task }), bars, ...(compared ? [difference] : []), number(positives)];
+    const differences = runs.slice(1).map((later) => {
+      const gap = figureOf(review.differences, later, task);
+      const value = el("b", { class: gap.low > 0 ? "up" : gap.high < 0 ? "down" : null }, signedPoints(gap.value));
+      const label = `${later} minus ${runs[0]}, ${task}: ${signedPoints(gap.value)}, interval ${interval(gap)}`;
+      return choosing([el("span", null, runs.length > 2 && runName(runs, later), value), el("small", null, interval(gap))], { later, task }, "gap", { "aria-label": label });
+    });
+    return [named({ task }), bars, ...(compared ? [differences] : []), number(positives)];
   });
   return panel("Average precision by task",
     table("Average precision by task", ["Task", "AP@0.5, with its interval", ...(compared ? ["#Difference"] : []), "#Labels"], rows),

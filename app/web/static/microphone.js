@@ -2,13 +2,14 @@
 
 import { call } from "./api.js";
 import { closeDevice, openDevice } from "./devices.js";
-import { button } from "./dom.js";
+import { button, fill } from "./dom.js";
 import { icon } from "./icons.js";
 import { notify } from "./notices.js";
 
 const [LONGEST_MS, PAUSE_MS, SPEECH_LEVEL] = [15000, 1200, 0.04];
 
-export function microphoneButton(heard, signal) {
+/** `listen` is called as a recording starts, and returns what is to get its words. `status` shows how far it is. */
+export function microphoneButton(listen, status, signal) {
   const label = "Say the task";
   const control = button(icon("microphone"), toggle, { class: "quiet microphone", title: label, "aria-label": label, "aria-pressed": false });
   let [recorder, busy] = [null, false];
@@ -18,16 +19,16 @@ export function microphoneButton(heard, signal) {
     if (busy) return recorder?.stop();
     busy = true;
     try {
+      const heard = listen();
       const file = await record(await openDevice("microphone", { audio: true }));
       if (signal.aborted) return;
-      notify("Writing it down…");
-      const words = await call("speech", {}, { method: "POST", file, signal });
-      notify(`Heard: “${words}”`);
-      heard(words);
+      fill(status, "Writing down what you said…");
+      heard(await call("speech", {}, { method: "POST", file, signal }));
     } catch (error) {
       if (!signal.aborted) notify(error.message, true);
     } finally {
       busy = false;
+      fill(status);
     }
   }
 
@@ -36,7 +37,7 @@ export function microphoneButton(heard, signal) {
     const recorded = new Promise((resolve) => { recorder.ondataavailable = (event) => resolve(event.data); });
     recorder.start();
     control.ariaPressed = true;
-    notify("Listening. Say the task, then pause or click again.");
+    fill(status, "Listening. Say the task, then pause or click again.");
     const stopWatching = watchForPause(stream, () => recorder.stop());
     const file = await recorded;
     stopWatching();

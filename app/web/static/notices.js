@@ -1,7 +1,7 @@
 // A short message at the foot of the window, above an open photo too.
 
+import { message } from "./commands.js";
 import { el } from "./dom.js";
-import { message } from "./states.js";
 
 export function notify(text, isError = false) {
   document.querySelector(".notice")?.remove();

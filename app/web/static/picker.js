@@ -5,39 +5,46 @@ import { notify } from "./notices.js";
 import { drawnBox, place } from "./picture.js";
 
 const SIDES = ["x", "y", "w", "h"];
-const [LEAST_DRAG, OUTLINED, SAME_PLACE] = [5, 12, 0.01];
+const [OUTLINED, SAME_PLACE] = [12, 0.01];
+// In pixels of the screen. A drag that is shorter or thinner than this is a click whose mouse slipped.
+const [LEAST_LENGTH, LEAST_WIDTH] = [14, 5];
+const chosenBoxes = new Map();
 
 export function boxPicker(photo, results, proposals) {
   const [hovered, chosen] = ["hovered", "chosen"].map((kind) => el("span", { class: `box ${kind}`, hidden: true }));
   const outlines = el("span", { class: "outlines" });
   const layer = el("span", { class: "layer picks" }, outlines, hovered, chosen);
-  const list = el("select", { "aria-label": "Box", onchange: () => choose(offered[list.value]) });
+  const list = el("select", { "aria-label": "Box", "data-key": "box", onchange: () => choose(offered[list.value]) });
   const numbers = SIDES.map((side) => el("input", { type: "number", min: side < "x" ? 1 : 0, step: "any", oninput: typed }));
-  let [offered, box, drag, clicked] = [results, null, null, null];
+  let [offered, box, drag, clicked] = [results, chosenBoxes.get(photo.image_id), null, null];
 
   function show(element, shown) {
     element.hidden = !shown;
     if (shown) place(element, shown, photo);
   }
 
-  function choose(next) {
-    box = next;
+  function hold(next) {
+    chosenBoxes.set(photo.image_id, (box = next));
     show(chosen, box);
-    list.value = offered.includes(box) ? offered.indexOf(box) : "";
+  }
+
+  function choose(next) {
+    hold(next);
+    const at = offered.findIndex((one) => one.box_id === box?.box_id);
+    list.value = at < 0 ? "" : at;
     SIDES.forEach((side, at) => { numbers[at].value = box ? Math.round(box[side]) : ""; });
   }
 
   function typed() {
     const whole = numbers.every((input) => input.value !== "");
-    box = whole ? Object.fromEntries(SIDES.map((side, at) => [side, numbers[at].valueAsNumber])) : null;
-    show(chosen, box);
+    hold(whole ? Object.fromEntries(SIDES.map((side, at) => [side, numbers[at].valueAsNumber])) : null);
     list.value = "";
   }
 
   function offer(more) {
     const others = more.filter((one) => !results.some((result) => result.box_id === one.box_id));
     offered = [...results, ...others];
-    const name = (one, at) => (one.rank ? `Result ${one.rank}` : `Proposed box ${at - results.length + 1}`);
+    const name = (one, at) => `${at + 1}. ${one.object ?? one.name ?? "unnamed"}, ${whereIn(photo, one)}, ${Math.round(one.w)} × ${Math.round(one.h)}`;
     fill(list, el("option", { value: "" }, "Click, draw or choose one"), offered.map((one, at) => el("option", { value: at }, name(one, at))));
     fill(outlines, others.slice(0, OUTLINED).map((one) => drawnBox(one, photo, "proposed")));
     choose(box);
@@ -60,15 +67,16 @@ export function boxPicker(photo, results, proposals) {
 
   layer.addEventListener("pointerdown", (event) => {
     if (event.button) return;
-    drag = { from: pointOf(event), event, moved: false };
+    drag = { from: pointOf(event), event, before: box, moved: false };
     layer.setPointerCapture(event.pointerId);
   });
   layer.addEventListener("pointermove", (event) => {
     show(hovered, !drag && boxAt(pointOf(event)));
     if (!drag) return;
-    drag.moved ||= Math.hypot(event.clientX - drag.event.clientX, event.clientY - drag.event.clientY) > LEAST_DRAG;
+    const spans = [event.clientX - drag.event.clientX, event.clientY - drag.event.clientY].map(Math.abs);
+    drag.moved = Math.max(...spans) >= LEAST_LENGTH && Math.min(...spans) >= LEAST_WIDTH;
     const [[x0, y0], [x1, y1]] = [drag.from, pointOf(event)];
-    if (drag.moved) choose({ x: Math.min(x0, x1), y: Math.min(y0, y1), w: Math.abs(x1 - x0), h: Math.abs(y1 - y0) });
+    choose(drag.moved ? { x: Math.min(x0, x1), y: Math.min(y0, y1), w: Math.abs(x1 - x0), h: Math.abs(y1 - y0) } : drag.before);
   });
   layer.addEventListener("pointerup", () => {
     if (drag && !drag.moved) choose(boxAt(drag.from));
@@ -82,4 +90,9 @@ export function boxPicker(photo, results, proposals) {
   Promise.resolve(proposals).then(offer, (error) => notify(`No boxes could be proposed, so draw one. ${error.message}`, true));
   const controls = [field("Box", list), el("div", { class: "sides" }, SIDES.map((side, at) => field(side, numbers[at])))];
   return { layer, controls, box: () => box && Object.fromEntries(SIDES.map((side) => [side, box[side]])) };
+}
+
+function whereIn({ width, height }, { x, y, w, h }) {
+  const third = (share, names) => names[Math.min(Math.floor(3 * share), 2)];
+  return [third((y + h / 2) / height, ["top", "", "bottom"]), third((x + w / 2) / width, ["left", "", "right"])].join(" ").trim() || "middle";
 }

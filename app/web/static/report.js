@@ -1,19 +1,25 @@
 // The runs' page in a report. Its data is in the file, so the choosing that the server would do is done here.
 
-import { drawnPredictions, kindsIn } from "./kinds.js";
+import { asked } from "./address.js";
+import { el } from "./dom.js";
+import { figureOf } from "./figures.js";
+import { costOf, countedPredictions, gainOf, isWrong } from "./kinds.js";
 import { reviewPage } from "./review.js";
+import { closeViewer } from "./viewer.js";
+import { counted, moment } from "./words.js";
 
 const report = JSON.parse(document.getElementById("report").textContent);
 
-/** How telling a case is for a selection, or null if it has no part in it. */
-function weightOf({ attempts }, selection) {
-  const errors = (attempt) => kindsIn(attempt, selection).filter((kind) => kind !== "hit").length;
-  const own = attempts.find((attempt) => attempt.run === selection.of);
-  if (!own) return Math.abs(errors(attempts[0]) - errors(attempts.at(-1))) || null;
-  if (!kindsIn(own, selection).some((kind) => !selection.kind || kind === selection.kind)) return null;
-  if (!selection.kind && !selection.recall) return errors(own);
-  const telling = (box) => (selection.kind ? box.kind === selection.kind : box.outcome !== "hit");
-  return Math.max(0, ...drawnPredictions(own, selection).filter(telling).map((box) => box.score));
+/** How much a case adds to the selected figure, or null if it has no part in it. */
+function weightOf(item, { of, later, task, kind, recall }) {
+  if (later) {
+    const [gain, gap] = [gainOf(item, later), figureOf(report.review.differences, later, task ?? null)];
+    return Math.abs(gain) > 1e-9 ? (gap?.value < 0 ? -gain : gain) : null;
+  }
+  const own = item.attempts.find((attempt) => attempt.run === of);
+  if (!recall) return (kind ? own.counts[kind] : Object.keys(own.counts).length) ? costOf(own, kind) : null;
+  const boxes = countedPredictions(own, { recall });
+  return boxes.length ? Math.max(0, ...boxes.filter(isWrong).map((box) => box.score)) : null;
 }
 
 const embedded = {
@@ -29,6 +35,13 @@ const embedded = {
   image: (photo) => report.pictures[photo.image_id] ?? null,
 };
 
-const reportPage = reviewPage(report.review, embedded, (selection) => reportPage.show(selection));
-document.querySelector("main").append(reportPage.element);
-reportPage.show({});
+const reportPage = reviewPage(report.review, embedded);
+document.querySelector("main").append(
+  el("p", { class: "hint origin" }, `Dataset${report.datasets.length > 1 ? "s" : ""} ${report.datasets.join(", ")} · ${moment(report.made_at)}`),
+  report.unreadable ? el("p", { class: "caution origin" }, `${counted(report.unreadable, "photo")} could not be read, so only their boxes show.`) : "",
+  reportPage.element);
+addEventListener("visited", () => {
+  if (!asked().open) closeViewer();
+  reportPage.show(asked());
+});
+reportPage.show(asked());

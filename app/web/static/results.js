@@ -1,63 +1,51 @@
-// A search's boxes: drawn on their photos, listed with their reasons, and marked right or wrong.
+// A search's boxes: drawn on their photos, and listed with what they show.
 
-import { call, imageAddress } from "./api.js";
-import { button, el } from "./dom.js";
-import { icon } from "./icons.js";
-import { notify } from "./notices.js";
-import { drawnBox, picture } from "./picture.js";
+import { imageAddress } from "./api.js";
+import { el } from "./dom.js";
+import { drawnBox, fileName, picture } from "./picture.js";
 
 const ROWS_ON_A_CARD = 2;
-let lastMark = Promise.resolve();
+
+/** A result has `fallen` if it was in the list before a mark or a lesson, and is no longer. */
+const standing = (result, place) => (result.fallen || result.near_miss ? "lesser" : place ? "other" : "best");
+const rankOf = (result) => (result.fallen ? "–" : `${result.rank}`);
 
 export const resultBoxes = ({ photo, results }) =>
-  results.map((result, place) => drawnBox(result, photo, place || result.near_miss ? "other" : "best", `${result.rank}`));
+  results.map((result, place) => drawnBox(result, photo, standing(result, place), rankOf(result)));
 
-export function resultRows({ photo, results }, task, boxes, most = Infinity) {
+/** `marks` makes the buttons that mark a result, where it can be marked. */
+export function resultRows({ photo, results }, marks, boxes, most = Infinity) {
   const rows = results.slice(0, most).map((result, place) => {
     const lit = (on) => () => boxes[place].classList.toggle("lit", on);
-    return el("li", { onpointerenter: lit(true), onpointerleave: lit(false) },
-      el("span", { class: `rank ${place || result.near_miss ? "other" : "best"}` }, result.rank),
-      el("span", { class: "why" }, el("b", null, result.score.toFixed(2)), result.near_miss ? " near miss: " : " ", result.reason),
-      photo.photo_id && verdicts(photo, result, task));
+    const badge = (text) => [" ", el("span", { class: "badge" }, text)];
+    const said = result.fallen ? badge("left the list")
+      : [" ", el("span", { class: "score" }, result.score.toFixed(2)), result.stand_in && badge("stand-in"), result.near_miss && badge("near miss")];
+    return el("li", { class: standing(result, place), onpointerenter: lit(true), onpointerleave: lit(false) },
+      el("span", { class: "rank" }, rankOf(result)),
+      el("span", { class: "why" }, el("b", null, result.object ?? "box"), said, !result.fallen && el("small", null, result.reason)),
+      marks?.(photo, result));
   });
   return el("ol", { class: "results" }, rows);
 }
 
-export function card(item, task, open) {
+export function card(item, marks, opens) {
   const { photo, results } = item;
   const [boxes, more] = [resultBoxes(item), results.length - ROWS_ON_A_CARD];
-  return el("li", { class: "card" },
-    button(picture(photo, imageAddress(photo), boxes.toReversed()), open, { class: "opens", "aria-label": `Open ${photo.file_name}` }),
-    resultRows(item, task, boxes, ROWS_ON_A_CARD),
-    el("p", { class: "name", title: photo.path }, el("span", null, photo.file_name), more > 0 && el("i", null, `+${more} more`)));
+  const fallen = results.length > 0 && results.every((result) => result.fallen);
+  return el("li", { class: fallen ? "card fallen" : "card" },
+    opens(item, picture(photo, imageAddress(photo), boxes.toReversed()), `Open ${photo.file_name}`),
+    resultRows(item, marks, boxes, ROWS_ON_A_CARD),
+    el("p", { class: "name", title: photo.path }, fileName(photo.file_name), more > 0 && el("i", null, `+${more} more`)));
 }
 
-/** Marks go to the server one after another, so that the last click is what stands. */
-export function sendMark(json) {
-  const sent = lastMark.then(() => call("marks", {}, { method: "PUT", json }));
-  lastMark = sent.catch(() => {});
-  return sent;
-}
-
-function verdicts(photo, result, task) {
-  const key = `${photo.photo_id} ${result.box_id}`;
-  // A result shows on its card and in the viewer at once.
-  const show = (verdict) => {
-    result.verdict = verdict;
-    for (const other of document.querySelectorAll(`[data-result="${key}"] button`)) other.ariaPressed = other.value === verdict;
-  };
-  const mark = async ({ currentTarget: { value } }) => {
-    const before = result.verdict;
-    show(before === value ? null : value);
-    try {
-      await sendMark({ task, photo_id: photo.photo_id, box_id: result.box_id, verdict: result.verdict });
-    } catch (error) {
-      show(before);
-      notify(`The mark was not kept. ${error.message}`, true);
-    }
-  };
-  return el("span", { class: "verdicts", "data-result": key }, ["right", "wrong"].map((value) => {
-    const label = `Mark result ${result.rank} ${value}`;
-    return button(icon(value), mark, { class: `quiet ${value}`, value, title: label, "aria-label": label, "aria-pressed": result.verdict === value });
-  }));
+/** The first `count` photos stay where they were, each with its results in their old order. The rest is ranked anew. */
+export function keepingPlace(before, after, count) {
+  const fresh = new Map(after.map((item) => [item.id, item.results]));
+  const kept = before.slice(0, count).map((item) => {
+    const now = new Map(fresh.get(item.id)?.map((result) => [result.box_id, result]));
+    const old = new Map(item.results.map((result) => [result.box_id, { ...result, fallen: true }]));
+    fresh.delete(item.id);
+    return { ...item, results: [...new Map([...old, ...now]).values()] };
+  });
+  return [...kept, ...after.filter((item) => fresh.has(item.id))];
 }

@@ -1,5 +1,6 @@
-// The page of one run or two. A click on any figure selects it, and the photos behind it follow.
+// The page of one run or several. A click on any figure selects it, and the photos behind it follow.
 
+import { go } from "./address.js";
 import { casesPanel } from "./cases.js";
 import { curvesPanel } from "./curves.js";
 import { button, el, fill, keepingFocus } from "./dom.js";
@@ -7,19 +8,26 @@ import { errorsPanel } from "./errors.js";
 import { figureOf, interval, tasksPanel } from "./figures.js";
 import { counted, points, signedPoints } from "./words.js";
 
-/** A selection has the run that it is `of` (none: the runs' difference), and perhaps a `task`, `kind` or `recall`. */
-export function reviewPage(review, source, choose) {
-  const [figures, cases] = [el("div", { class: "figures" }), casesPanel(review, source)];
-  const select = (selection) => { choose(selection); cases.reveal(); };
+/** A selection has the run that it is `of`, or the `later` one of a difference, and perhaps a `task`, `kind` or `recall`. */
+export const UNSELECTED = { of: null, later: null, task: null, kind: null, recall: null };
 
-  function show(given) {
-    const of = given.of ?? (review.runs.length === 1 ? review.runs[0] : undefined);
-    const selection = { ...given, of };
-    keepingFocus(figures, () => fill(figures,
-      el("div", { class: "headlines" }, headlines(review, select)),
-      cautions(review),
-      tasksPanel(review, selection, select),
-      el("div", { class: "side-by-side" }, curvesPanel(review, selection, select), errorsPanel(review, selection, select))));
+export function reviewPage(review, source) {
+  const [figures, cases] = [el("div", { class: "figures" }), casesPanel(review, source)];
+  const select = (selection) => { go({ ...UNSELECTED, ...selection }); cases.reveal(); };
+  let drawn = null;
+
+  function show({ of, later, task, kind, recall }) {
+    const { runs } = review;
+    const selection = runs.includes(of) || runs.length === 1
+      ? { of: runs.includes(of) ? of : runs[0], task, kind, recall: recall && Number(recall) }
+      : { later: runs.indexOf(later) > 0 ? later : runs[1], task };
+    if (drawn !== (drawn = JSON.stringify(selection))) {
+      keepingFocus(figures, () => fill(figures,
+        el("div", { class: "headlines" }, headlines(review, select)),
+        cautions(review),
+        tasksPanel(review, selection, select),
+        el("div", { class: "side-by-side" }, curvesPanel(review, selection, select), errorsPanel(review, selection, select))));
+    }
     cases.show(selection);
   }
 
@@ -29,18 +37,19 @@ export function reviewPage(review, source, choose) {
 function headlines(review, select) {
   const headline = (label, value, lines, selection, kind) => button(
     [el("span", { class: "label" }, label), el("strong", null, value, el("small", null, " mAP@0.5")), lines.map((line) => el("span", { class: "hint" }, line))],
-    () => select(selection), { class: `headline ${kind}`, "data-key": `headline ${kind}` });
+    () => select(selection), { class: `headline ${kind}`, "data-key": `headline ${label}` });
   const level = `${Math.round(100 * review.level)}% interval`;
   const own = review.runs.map((run, place) => {
     const [ap, precision, recall] = ["ap50", "precision", "recall"].map((metric) => figureOf(review.figures, run, null, metric));
     const lines = [`${level}: ${interval(ap)}`, `Precision ${points(precision.value)}, recall ${points(recall.value)}`];
     return headline(run, points(ap.value), lines, { of: run }, `run-${place}`);
   });
-  if (review.runs.length === 1) return own;
-  const [first, last] = [review.runs[0], review.runs.at(-1)];
-  const gap = figureOf(review.differences, last, null);
-  const verdict = gap.low > 0 ? `${last} is better` : gap.high < 0 ? `${first} is better` : "Unclear: the interval holds 0";
-  return [own, headline("Paired difference", signedPoints(gap.value), [`${level}: ${interval(gap)}`, verdict], {}, "gap")];
+  const [first, ...rest] = review.runs;
+  return [own, rest.map((later) => {
+    const gap = figureOf(review.differences, later, null);
+    const verdict = gap.low > 0 ? `${later} is better` : gap.high < 0 ? `${first} is better` : "Unclear: the interval holds 0";
+    return headline(`${later} minus ${first}`, signedPoints(gap.value), [`${level}: ${interval(gap)}`, verdict], { later }, "gap");
+  })];
 }
 
 function cautions({ runs, coverage, tasks_left_out }) {

@@ -1,14 +1,17 @@
 // What the store holds. It follows a build for as long as the view is open.
 
-import { link } from "./address.js";
+import { link, restoreScroll } from "./address.js";
 import { call } from "./api.js";
+import { choices } from "./choices.js";
+import { command } from "./commands.js";
 import { el, fill, keepingFocus, panel, table } from "./dom.js";
-import { command, empty, failed, loading } from "./states.js";
+import { addButtons, gettingStarted } from "./drops.js";
+import { empty, failed, loading } from "./states.js";
 import { counted, moment, number } from "./words.js";
 
 const REST_MS = 2000;
 
-export function storeView(choices) {
+export function storeView() {
   const area = el("div", { class: "panels" }, loading("Counting…"));
   let [timer, drawn, left] = [null, null, false];
 
@@ -18,18 +21,19 @@ export function storeView(choices) {
     if (overview && text !== drawn) {
       drawn = text;
       keepingFocus(area, () => fill(area, overview instanceof Error ? failed(overview, show) : draw(overview)));
+      restoreScroll();
     }
     clearTimeout(timer);
     if (!left) timer = setTimeout(show, REST_MS);
   }
 
-  const element = el("div", null, el("div", { class: "summary" }, el("h1", null, "Store"), command(choices.store)), area);
+  const element = el("div", null, el("div", { class: "summary" }, el("h1", null, "Store"), el("code", null, choices.store), addButtons()), area);
   return { element, show, leave: () => { left = true; clearTimeout(timer); } };
 }
 
 function draw({ datasets, models, builds, failures }) {
   if (!datasets.length && !models.length) {
-    return empty("This store is empty", "Run ", command("affordex build PHOTOS"), " or ", command("affordex demo"), ". Its progress will show here.");
+    return empty("This store is empty", gettingStarted());
   }
   const total = (column) => datasets.reduce((sum, row) => sum + row[column], 0);
   const tiles = [["Datasets", datasets.length], ["Photos", total("photos")], ["Boxes", total("boxes")], ["Labels", total("labels")], ["Failures", total("failed")]];
@@ -42,16 +46,18 @@ function draw({ datasets, models, builds, failures }) {
       datasets.map((row) => [open(row.dataset), ...counts.map((column) => number(row[column])), row.detector]))),
     models.length > 0 && panel("Models", table("Models", ["Model", "Scorer", "Learned from", "#Tasks", "#Pairs", "Made"],
       models.map((row) => [row.model, row.scorer, row.datasets.join(", ") || "taught tools", number(row.tasks), number(row.pairs), moment(row.created_at)]))),
-    panel("Failures", failureList(failures, total("failed"))),
+    panel("Failures", failureList(failures, datasets, total("failed"))),
   ];
 }
 
 function progress({ dataset, state, built, failed: bad, to_build, updated_at, incomplete }) {
+  const resume = ["To go on from here, run ", command("affordex build", dataset)];
   const said = {
     running: "Building",
     finished: `Finished ${moment(updated_at)}`,
-    incomplete: `Incomplete: ${incomplete}. Run it again: it goes on from here.`,
-    stalled: `No progress since ${moment(updated_at)}. If it was stopped, run it again: it goes on from here.`,
+    stopped: ["Stopped. ", resume],
+    incomplete: [`Incomplete: ${incomplete}. `, resume],
+    stalled: [`No progress since ${moment(updated_at)}, so it may have been stopped. `, resume],
   };
   return el("li", { class: state },
     el("b", null, dataset),
@@ -60,11 +66,12 @@ function progress({ dataset, state, built, failed: bad, to_build, updated_at, in
     el("span", { class: "hint" }, said[state]));
 }
 
-function failureList(failures, total) {
+function failureList(failures, datasets, total) {
   if (!failures.length) return el("p", { class: "hint" }, "None: every file could be read.");
   return [
     el("p", { class: "hint" }, total > failures.length && `The latest ${failures.length} of ${number(total)}. `,
-      "Mend or replace a file and build again, or try them all again with ", command("affordex build --retry-failed"), "."),
+      "Mend or replace the files, then run ",
+      datasets.filter((row) => row.failed).map((row, place) => [place > 0 && " and ", command("affordex build --retry-failed", row.dataset)]), "."),
     table("Failures", ["File", "Cause", "Dataset", "Stage", "When"],
       failures.map((row) => [el("span", { class: "path" }, row.path), el("span", { class: "cause" }, row.message), row.dataset, row.stage, moment(row.time)])),
   ];

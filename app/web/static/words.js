@@ -2,10 +2,15 @@
 
 export const number = (value) => value.toLocaleString("en");
 
-export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : noun.endsWith("x") ? "es" : "s"}`;
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : /[xs]$/.test(noun) ? "es" : "s"}`;
 
-export const points = (share) => (share == null ? "–" : (100 * share).toFixed(1).replace("-", "−"));
+export const points = (share, digits = 1) => (share == null ? "–" : (100 * share).toFixed(digits).replace("-", "−"));
 
-export const signedPoints = (share) => (share > 0 ? "+" : "") + points(share);
+export const signedPoints = (share, digits) => (share > 0 ? "+" : "") + points(share, digits);
 
 export const moment = (time) => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+
+export const PLAIN_SEARCH = "zero-shot + taught";
+
+/** The `model` of a search that uses a model's tools: none, for those that a plain search uses. */
+export const searchedAs = (model) => (/^enrolled(-depth)?$/.test(model) ? null : model);
