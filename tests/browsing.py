@@ -1,4 +1,4 @@
-"""Fixtures for tests of the page: a server, a browser, and photos that build without a network."""
+"""Fixtures for tests of the page: a server, a browser, and photos that build in an instant."""
 
 import contextlib
 import os
@@ -13,6 +13,7 @@ from affordex.features import own
 from affordex.features.images.samples import sample_photos
 from PIL import ExifTags, Image
 
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 CHROMIUM_FLAGS = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update "
     "--disable-sync --use-fake-device-for-media-stream --use-fake-ui-for-media-stream"
@@ -78,7 +79,7 @@ def serve():
 def browser(tmp_path_factory):
     """Chromium, whose camera shows the cup and whose microphone hears the file `browser.speech`."""
     playwright = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
+    if not CHROMIUM:
         reason = "needs Chromium on PATH"
         pytest.fail(reason) if os.environ.get("AFFORDEX_REQUIRE_BROWSER") else pytest.skip(reason)
     folder = tmp_path_factory.mktemp("devices")
@@ -89,7 +90,7 @@ def browser(tmp_path_factory):
     ]
     playwright.expect.set_options(timeout=180_000)
     with playwright.sync_playwright() as driver:
-        chromium = driver.chromium.launch(executable_path=program, args=[*CHROMIUM_FLAGS.split(), *devices])
+        chromium = driver.chromium.launch(executable_path=CHROMIUM, args=[*CHROMIUM_FLAGS.split(), *devices])
         chromium.speech = folder / "speech.wav"
         yield chromium
         chromium.close()

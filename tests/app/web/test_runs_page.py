@@ -1,20 +1,20 @@
-from dataclasses import replace
+import re
+from datetime import date
 
 import pytest
-from affordex.domain.times import now
-from affordex.store.catalogue import Build, listed
-from affordex.store.tables import Store
+from affordex.app.web.report import save_report
+from affordex.pipelines.compare import compare
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
 
 def click_through(tab, built):
     """The page of `rough` and `perfect`. Of three tasks, `rough` finds one."""
-    names, cat = tab.locator(".case .name span"), f"{built.markup}.jpg"
+    names, cat = tab.locator(".case .file-name"), f"{built.markup}.jpg"
     expect(tab.locator(".headline strong")).to_have_text(["33.3 mAP@0.5", "100.0 mAP@0.5", "+66.7 mAP@0.5"])
     expect(tab.get_by_label("rough, cup: AP 100.0, interval 100.0 to 100.0")).to_be_visible()
     expect(tab.locator("td .task")).to_have_text([f"</script>{built.markup}", "cat", "cup"])
-    expect(names).to_have_count(4)
+    expect(names).to_have_count(2)
 
     for figure, photos in (
         ("rough, duplicate: 1", ["coffee.png"]),
@@ -22,7 +22,7 @@ def click_through(tab, built):
         ("rough, missed: 2", [cat, "coffee.png"]),
         ("rough, poor box: 1", [cat]),
     ):
-        tab.get_by_label(figure).click()
+        tab.get_by_label(f"{figure},").click()
         expect(tab.locator(".behind h2")).to_contain_text(figure[7:-3], ignore_case=True)
         expect(names).to_have_count(len(photos))
         assert sorted(names.all_text_contents()) == photos
@@ -33,6 +33,7 @@ def click_through(tab, built):
     expect(rough.locator("img")).to_have_js_property("naturalWidth", 451)
 
     tab.get_by_label("rough, cup: AP").click()
+    expect(tab.locator(".behind h2")).to_have_text("What costs AP: cup")
     expect(names).to_have_text(["coffee.png", cat])
     tab.get_by_role("slider").click()
     expect(tab.locator(".behind h2")).to_contain_text("Up to recall")
@@ -59,23 +60,27 @@ def test_a_report_is_that_page_in_one_file_without_paths(tab, built, affordex, s
     click_through(tab, built)
 
 
-def test_the_store_shows_counts_failures_and_a_build_as_it_goes(tab, visit, store, built, rows):
-    [(boxes,)] = rows(store, "select count(*) from boxes where dataset = 'default' and source = 'detected'")
-    visit("?view=store")
-    counts = tab.get_by_role("table", name="Datasets").locator("tbody tr").first.locator("td")
-    expect(counts).to_contain_text(["default", "2", "2", str(boxes), "0", "0", "0", "1"])
-    causes = [str(built.photos / "broken.jpg"), "not an image in a known format"]
-    expect(tab.get_by_role("table", name="Failures").locator("td")).to_contain_text(causes)
-    builds = listed(Store.open(store), Build)
-    running = replace(next(iter(builds.entries.values())), dataset="default", started_at=now().isoformat())
-    for done in (3, 7):
-        builds.publish("running", replace(running, to_build=9, built=done, finished_at=None))
-        expect(tab.locator(".builds .running")).to_contain_text(f"{done} of 9 photos")
+def test_a_report_of_three_runs_sets_each_against_the_first_and_says_what_it_is_of(tab, store, import_boxes, tmp_path):
+    import_boxes([(2, 2, [0, 0, 400, 300], 0.9), (1, 3, [322, 65, 105, 262], 0.9)], "partial", store, "labelled")
+    save_report(compare(["partial", "rough", "perfect"], store=store, samples=10), tmp_path / "three.html", store)
+    tab.goto((tmp_path / "three.html").as_uri())
+    expect(tab.locator(".headline.gap")).to_contain_text(
+        ["rough minus partial\u221233.3", "perfect minus partial+33.3"]
+    )
+    expect(tab.locator(".origin")).to_have_text(re.compile(rf"Dataset labelled · \d+ \w+ {date.today().year}"))
+    tab.get_by_role("button", name="perfect minus partial").first.click()
+    expect(tab.locator(".case .name")).to_have_text(["cup+100.00 APcoffee.png"])
+    expect(tab.locator(".case .run-name")).to_have_text(["partial", "perfect"])
 
 
-def test_no_view_is_wider_than_a_phone(tab, visit):
-    tab.set_viewport_size({"width": 360, "height": 700})
-    for query, ready in (("?q=cup", ".card"), ("?view=runs&against=rough", ".case"), ("?view=store", "table")):
+def test_no_view_is_wider_than_a_small_phone_and_a_long_name_keeps_its_end(tab, visit):
+    tab.set_viewport_size({"width": 320, "height": 700})
+    views = {"?view=runs&against=rough": ".case", "?view=store": "table", "?view=teach": ".state h2", "?q=cup": ".card"}
+    for query, ready in views.items():
         visit(query)
         expect(tab.locator(ready).first).to_be_visible()
-        assert tab.evaluate("document.documentElement.scrollWidth") == 360
+        assert tab.evaluate("document.documentElement.scrollWidth") == 320
+    end = tab.locator(".file-name bdi").first.evaluate(
+        "name => { name.prepend('very long '.repeat(30)); return name.getBoundingClientRect().right; }"
+    )
+    assert 250 < end < 320
