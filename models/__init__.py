@@ -16,8 +16,6 @@ class Kind:
     module_name: str
     learns_from: Literal["labels", "enrolments"] | None = None
     """None for a built-in scorer, which is a model by itself."""
-    indexed: bool = False
-    """The search index can shortlist photos for it."""
     needs_torch: bool = False
 
     @property
@@ -27,7 +25,7 @@ class Kind:
 
 SCORERS = {
     "clip": Kind("clip"),
-    "zero-shot": Kind("zero_shot", indexed=True),
+    "zero-shot": Kind("zero_shot"),
     "context": Kind("context", "labels"),
     "taskclip": Kind("taskclip", "labels", needs_torch=True),
     "hd": Kind("hd", "enrolments"),

@@ -35,3 +35,18 @@ class Scorer(Protocol):
     def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
         """Scores one or more boxes for the task `entry.task`. A photo's scores do not depend on the other photos."""
         ...
+
+
+@dataclass(frozen=True)
+class Leads:
+    """Where the search index should look for a scorer's answers to a request."""
+
+    entries: tuple[TaskEntry, ...]
+    """Among the boxes that may show these entries' objects."""
+    examples: tuple[tuple[str, np.ndarray], ...] = ()
+    """Among those that look like K x D vectors of the encoder with that id."""
+
+
+def leads_of(scorer: Scorer, entry: TaskEntry) -> Leads | None:
+    """From the scorer's method `leads`. Without one, or where that gives None, a search scores every photo."""
+    return getattr(scorer, "leads", lambda _: None)(entry)

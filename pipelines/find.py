@@ -3,12 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from ..domain.errors import AffordexError, UsageError
 from ..domain.tasks import task_name
-from ..models.zero_shot.shortlist import answerable, photo_worth
+from ..models.scorer import leads_of
 from ..queries.connection import connect
 from ..queries.metadata import Filter, required_photos
 from ..storage.paths import located
@@ -22,6 +21,7 @@ from .retrieval.index import current_index
 from .retrieval.marks import with_marks
 from .retrieval.photo import photo_chunk, read_as_photo, searched_dataset, settings_for_photos
 from .retrieval.ranking import Answer, Wanted, answer
+from .retrieval.shortlist import search
 from .scorers import NamedScorer, load_scorer
 from .stages import PLAIN, Stages
 
@@ -59,20 +59,16 @@ def find(
     else:
         settings = datasets[name].features
     allowed = required_photos(source, [name], where)
-    scorer = with_marks(source, load_scorer(source, model, settings), settings, task)
-    entry = task_entries(source, [task], keep=False, llm=llm)[task]
+    scorer, entry = load_scorer(source, model, settings), task_entries(source, [task], keep=False, llm=llm)[task]
+    indexed = not photo and leads_of(scorer.scorer, entry)
+    index = current_index(source, name, settings, stages) if indexed else None
+    scorer = with_marks(source, scorer, settings, task, name if indexed else None)
     if photo:
         path = located(photo).expanduser().resolve()
         chunks = [photo_chunk(read_as_photo(path, settings.depth), settings, str(path))]
         found = answer(scorer, entry, chunks, wanted)
-    elif scorer.indexed and answerable(entry):
-        index = current_index(source, name, settings, stages).among(allowed)
-        worth = np.concatenate([photo_worth(each.candidates, each.postings, entry) for each in index.segments])
-        # A score depends on the rest of its photo too, so spare photos go along.
-        best = np.argsort(-(worth := worth * index.live))[: 6 * top + 60]
-        rows = index.boxes.rows_of(np.sort(best[worth[best] > 0]))
-        found = answer(scorer, entry, [index.chunk(rows)] if len(rows) else [], wanted)
-        found = replace(found, photos=int(index.live.sum()))
+    elif index and (leads := leads_of(scorer.scorer, entry)):
+        found = search(index.among(allowed), scorer, entry, leads, wanted)
     else:
         photos = usable_photos(source, name).filter(allowed is None or pl.col("photo_id").is_in(list(allowed)))
         chunks = stored_chunks(source, connect(source), name, settings, photos, "detected")

@@ -15,7 +15,7 @@ from ..models import BUILT_IN, SCORERS, code_id, hd
 from ..models.folds import WHOLE, ByFolds
 from ..models.scorer import Scorer
 from ..store.catalogue import FeatureSettings, Model, listed
-from ..store.schemas import WEIGHTS
+from ..store.schemas import PHOTOS, WEIGHTS
 from ..store.tables import Store
 from .enrolment.rows import Enrolments, derived_weights
 from .ingest.carry_over import with_other_files
@@ -35,8 +35,6 @@ class NamedScorer:
     scorer: Scorer
     trained_on: frozenset[str] = frozenset()
     """The `training_names` of the photos that it learned from."""
-    indexed: bool = False
-    """The search index can shortlist photos for it."""
 
 
 def load_scorer(
@@ -55,7 +53,7 @@ def load_scorer(
         return name
     if name in BUILT_IN:
         scorer = SCORERS[name].module.load(None, encoders_of(settings), None)
-        return NamedScorer(name, fingerprint(name, code_id()), scorer, indexed=SCORERS[name].indexed)
+        return NamedScorer(name, fingerprint(name, code_id()), scorer)
     models = listed(store, Model)
     if not name:
         enrolled = models.get(name := enrolled_name(settings.depth))
@@ -69,9 +67,8 @@ def load_scorer(
         return load_scorer(store, DEFAULT_MODEL, settings)
     if not (model := models.get(name)):
         raise unknown("model", name, [*BUILT_IN, *models.entries])
-    load = functools.cache(
-        functools.partial(_load, store, name, model, _usable_features(name, model, settings, photos))
-    )
+    features, entry = _usable_features(name, model, settings, photos), msgspec.json.encode(model)
+    load = functools.cache(functools.partial(_load, store, name, entry, features, store.stamp(PHOTOS)))
     whole = load(WHOLE)
     if not (by_folds and (fold_of := _held_out(store, model, whole.trained_on))):
         return whole
@@ -107,7 +104,10 @@ def _parts(settings: FeatureSettings) -> set[str]:
     return {part.removesuffix(TILED) for part in settings.detector_id.split(ID_SEPARATOR)}
 
 
-def _load(store: Store, name: str, model: Model, features: FeatureSettings, fold: int) -> NamedScorer:
+@functools.lru_cache(4)
+def _load(store: Store, name: str, entry: bytes, features: FeatureSettings, stamp: object, fold: int) -> NamedScorer:
+    """A process keeps a model from one search to the next, until its `entry` in the catalogue or the photos change."""
+    model = msgspec.json.decode(entry, type=Model)
     weights, trained_on = stored_weights(store, weights_key(model.key, fold))
     if model.enrolments and (features != model.features or weights.notes["revision"] != hd.revision()):
         weights = derived_weights(replace(model, features=features), Enrolments.stored(store, model.enrolments))

@@ -36,9 +36,14 @@ def class_numbers(candidates: Candidates, classes: Sequence[str]) -> np.ndarray:
     return np.array(numbers, np.intp)[candidates.classes]
 
 
-def name_logits(candidates: Candidates, encoder: Encoder, classes: Sequence[str]) -> np.ndarray:
-    texts = [f"a photo of a {name or 'thing'}" for name in classes]
-    return candidates.embeddings[encoder.id].logits(embed_once(encoder.id, texts, encoder.embed_texts))
+def name_logits(
+    candidates: Candidates, encoder: Encoder, classes: Sequence[str], among: np.ndarray | bool = True
+) -> np.ndarray:
+    """N x C. A box that is not flagged in `among`, or that the encoder did not see, has zeros."""
+    texts, embedded = [f"a photo of a {name or 'thing'}" for name in classes], candidates.embeddings[encoder.id]
+    logits, rows = np.zeros((len(candidates), len(classes)), np.float32), embedded.present & among
+    logits[rows] = embedded[rows].logits(embed_once(encoder.id, texts, encoder.embed_texts))
+    return logits
 
 
 def class_evidence(

@@ -21,8 +21,10 @@ class Prototypes:
     """(2C + 1) x D: each class, the false boxes that are taken for it, and right boxes against false ones."""
 
     def similarity(self, vectors: np.ndarray) -> np.ndarray:
-        """N x (2C + 1)."""
-        return _whitened(vectors, self.centre, self.whitening) @ self.prototypes.T
+        """N x (2C + 1). The boxes that were not embedded all have the same, which is computed once."""
+        own = vectors.any(1)
+        distinct = np.vstack([np.zeros_like(self.centre), vectors[own]])
+        return (_whitened(distinct, self.centre, self.whitening) @ self.prototypes.T)[own.cumsum() * own]
 
 
 def fit_prototypes(

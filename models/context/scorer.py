@@ -9,7 +9,7 @@ import numpy as np
 from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ..candidates import Candidates
-from ..scorer import Recognised, Scores
+from ..scorer import Leads, Recognised, Scores
 from ..wording import trained_shares
 from ..zero_shot import ZeroShot
 from .hypotheses import Logits, class_numbers, name_logits
@@ -59,6 +59,9 @@ class Context:
             return own(index) if own else Recognised(None, False)
 
         return Scores(scores.max(0), np.asarray(selected), lambda index: leading(index).reason(index), recognised)
+
+    def leads(self, entry: TaskEntry) -> Leads:
+        return Leads((entry, *map(self._as_entry, self._shares(entry))))
 
     def _untrained(self, candidates: Candidates, entry: TaskEntry) -> Scores:
         found = self._bank.score(candidates, entry)
@@ -118,7 +121,8 @@ class Context:
         predicted = class_numbers(candidates, classes)
         usable = {encoder.id: encoder for encoder in self._encoders if encoder.id in candidates.embeddings}
         if candidates.detected and learned.rescorer is None:
-            named = [name_logits(candidates, e, classes) for e in usable.values() if (predicted != NOTHING).any()]
+            has_class = predicted != NOTHING
+            named = [name_logits(candidates, e, classes, has_class) for e in usable.values() if has_class.any()]
             return assumed_scene(candidates, predicted, named)
         nameless = ~candidates.classed
         known = np.flatnonzero(predicted != NOTHING)

@@ -48,7 +48,12 @@ class Exemplars:
         """2 x N x T: about 1 for a box that is the tool and 0 for one that is not; and its nearest example's cosine."""
         encoders = _compared(encoders)
         vectors = joined(encoders, [boxes.embeddings[encoder.id].vectors for encoder in encoders], self.centres)
-        apart = [distance(encode(part, SHORTLIST_BITS), self.tool_bits).min(1) for part in _blocks(vectors)]
+        examples = self.vectors[self.is_tool.any(1)]
+        if len(examples) < SHORTLIST_BITS // 4:
+            # Cosines to a few examples cost far less than the projection that makes a box's hypervector.
+            apart = [-(vectors @ examples.T).max(1)]
+        else:
+            apart = [distance(encode(part, SHORTLIST_BITS), self.tool_bits).min(1) for part in _blocks(vectors)]
         by_distance = np.lexsort((np.concatenate(apart), boxes.photo))
         found = np.zeros((2, len(boxes), self.coefficients.shape[1]), np.float32)
         for rows in _blocks(by_distance[boxes_rank(boxes) < settings.shortlist]):
@@ -61,6 +66,11 @@ class Exemplars:
 def main_role(encoders: Sequence[Encoder]) -> str:
     """The kind of encoder that counts most among these."""
     return max(map(_role, encoders), key=SHARES.__getitem__)
+
+
+def by_share(encoders: Sequence[Encoder]) -> list[Encoder]:
+    """Those that are compared, from the one that counts most."""
+    return sorted(_compared(encoders), key=lambda encoder: -SHARES[_role(encoder)])
 
 
 def _role(encoder: Encoder) -> str:
@@ -115,10 +125,13 @@ def joined(encoders: Sequence[Encoder], vectors: Sequence[np.ndarray], centres: 
     """One unit vector a box, in which each encoder has its share."""
     shares = np.array([SHARES[_role(encoder)] for encoder in encoders], np.float32)
     own_centres = np.split(centres, np.cumsum([own.shape[1] for own in vectors])[:-1])
-    parts = [(own - centre) * own.any(1, keepdims=True) for own, centre in zip(vectors, own_centres, strict=True)]
-    for part, share in zip(parts, shares / shares.sum(), strict=True):
-        part *= np.sqrt(share) / (np.linalg.norm(part, axis=1, keepdims=True) + 1e-9)
-    return np.hstack(parts)
+    whole = np.hstack(vectors)
+    parts = np.split(whole, np.cumsum([own.shape[1] for own in vectors])[:-1], axis=1)
+    for part, centre, share in zip(parts, own_centres, shares / shares.sum(), strict=True):
+        if centre.any():
+            part -= centre * part.any(1, keepdims=True)
+        part *= np.sqrt(share) / (np.sqrt(np.einsum("nd,nd->n", part, part))[:, None] + 1e-9)
+    return whole
 
 
 def _kernel(a: np.ndarray, b: np.ndarray, settings: Settings) -> np.ndarray:

@@ -8,8 +8,9 @@ import numpy as np
 from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ..candidates import Candidates
-from ..scorer import Scorer, Scores
+from ..scorer import Leads, Scorer, Scores, leads_of
 from .default import one_box_an_object
+from .exemplars import by_share
 from .identity import Identifier
 from .settings import Settings
 from .support import SupportSet
@@ -51,6 +52,18 @@ class Marked:
 class WithMarks:
     scorer: Scorer
     marks_of: Callable[[str], Marked | None]
+
+    def leads(self, entry: TaskEntry) -> Leads | None:
+        leads, marked = leads_of(self.scorer, entry), self.marks_of(entry.task)
+        if not (leads and marked):
+            return leads
+        # A marked box may be one that only some encoders have embedded.
+        left, examples = np.array(marked.boxes.class_names)[marked.boxes.classes] == "right", []
+        for encoder in by_share(marked.identifier.encoders):
+            embedded = marked.boxes.embeddings[encoder.id]
+            examples.append((encoder.id, embedded.vectors[left & embedded.present]))
+            left = left & ~embedded.present
+        return replace(leads, examples=(*leads.examples, *examples))
 
     def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
         scores = self.scorer.score(candidates, entry)

@@ -49,6 +49,10 @@ class Recognition:
     """N x KEPT: that the box fits such an object, at IoU 0.5."""
     class_probability: np.ndarray
     """N: the same for the box's own class, or 0 without one."""
+    shares: np.ndarray
+    logits: np.ndarray
+    log_total: np.ndarray
+    """With `objects`, these three are the result of `hypotheses`."""
 
     @staticmethod
     def joined(parts: Sequence["Recognition"]) -> "Recognition":
@@ -62,15 +66,15 @@ def recognise(encoders: Sequence[Encoder], boxes: Candidates) -> Recognition:
     has_class = boxes.classed
     if not (encoders and boxes.embeddings and len(boxes)):
         nothing = np.zeros((len(boxes), KEPT), np.float32)
-        return Recognition(nothing.astype(np.int16), nothing, boxes.confidence * has_class)
-    seen = hypotheses(encoders, boxes)[0]
+        unseen = nothing, np.zeros((*nothing.shape, len(ROLES)), np.float32), nothing[:, 0]
+        return Recognition(nothing.astype(np.int16), nothing, boxes.confidence * has_class, *unseen)
+    seen, log_total = hypotheses(encoders, boxes)
     of_class = boxes.confidence
     if boxes.detected and boxes.known_classes:
         # The coefficients are DETR's. Another detector is taken at its word.
         of_class = logistic(stage_of("class", encoders), class_features(boxes, seen))
-    return Recognition(
-        seen.objects, _probabilities(encoders, boxes, seen, seen), np.asarray(of_class * has_class, np.float32)
-    )
+    probabilities, of_class = _probabilities(encoders, boxes, seen, seen), np.asarray(of_class * has_class, np.float32)
+    return Recognition(seen.objects, probabilities, of_class, seen.shares, seen.logits, log_total)
 
 
 def outside_probabilities(encoders: Sequence[Encoder], boxes: Candidates, names: Sequence[str]) -> np.ndarray:
@@ -86,8 +90,10 @@ def outside_probabilities(encoders: Sequence[Encoder], boxes: Candidates, names:
     return _probabilities(encoders, boxes, Hypotheses(np.full(joint.shape, OUTSIDE), shares, logits), seen)
 
 
-def hypotheses(encoders: Sequence[Encoder], boxes: Candidates) -> tuple[Hypotheses, np.ndarray]:
-    """Each box's likeliest objects, and the log of its softmax's denominator."""
+def hypotheses(
+    encoders: Sequence[Encoder], boxes: Candidates, known: Recognition | None = None
+) -> tuple[Hypotheses, np.ndarray]:
+    """Each box's likeliest objects, and the log of its softmax's denominator. What is `known` serves from then on."""
 
     def block(start: int) -> tuple[np.ndarray, ...]:
         rows = {encoder.id: boxes.embeddings[encoder.id][start : start + ROWS_AT_ONCE] for encoder in encoders}
@@ -101,6 +107,8 @@ def hypotheses(encoders: Sequence[Encoder], boxes: Candidates) -> tuple[Hypothes
         return objects.astype(np.int16), np.exp(top - log_total[:, None]), logits, log_total
 
     def compute() -> tuple[Hypotheses, np.ndarray]:
+        if known:
+            return Hypotheses(known.objects, known.shares, known.logits), known.log_total
         *seen, log_total = map(np.concatenate, zip(*map(block, range(0, len(boxes), ROWS_AT_ONCE)), strict=True))
         return Hypotheses(*seen), log_total
 

@@ -10,10 +10,10 @@ from ...features.encoders import Encoder, with_text
 from ...features.language.bank import bank
 from ..candidates import Candidates
 from ..overlaps import NESTED, SAME_OBJECT, nested, overlaps, suppressed
-from ..scorer import Recognised, Scores
+from ..scorer import Leads, Recognised, Scores
 from .coefficients import FITTED, Features, logistic
 from .conditions import colour_probability, extreme_probability, place_features, relation_probability
-from .recognition import Recognition, area_shares, outside_probabilities, recognise
+from .recognition import Recognition, area_shares, hypotheses, outside_probabilities, recognise
 from .suitability import FAINT, Suitability, class_object, suitability
 
 SUPPRESSED = 0.02
@@ -78,8 +78,13 @@ class ZeroShot:
         selected = listed >= np.maximum(FITTED["selection"]["threshold"], candidates.photo_max(listed) / 2)
         return Scores(score, selected, reason, recognised, unused=unused)
 
+    def leads(self, entry: TaskEntry) -> Leads:
+        return Leads((entry,))
+
     def recognition(self, candidates: Candidates, known: Recognition | None = None) -> Recognition:
         """What the boxes are. One that is `known` from before stands in for their embeddings from then on."""
+        if known:
+            hypotheses(self._encoders, candidates, known)
         key = ("recognition", *(encoder.id for encoder in self._encoders))
         return candidates.shared(key, lambda: known or recognise(self._encoders, candidates))
 

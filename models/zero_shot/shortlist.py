@@ -1,4 +1,4 @@
-"""An inverted index over recognised boxes: which photos can hold the best answers to a request."""
+"""An inverted index over recognised boxes: which boxes can be the best answers to a request."""
 
 from dataclasses import dataclass
 
@@ -32,23 +32,27 @@ def postings(candidates: Candidates, known: Recognition) -> Postings:
     return Postings(starts, rows.astype(np.int32)[order], values[listed][order])
 
 
-def answerable(entry: TaskEntry) -> bool:
-    """A colour, or an object that the bank lacks, was not looked for, so it takes the embeddings."""
-    return not entry.objects or not (suitability(entry).outside or suitability(entry).request.conditions.colour)
-
-
-def photo_worth(candidates: Candidates, listed: Postings, entry: TaskEntry) -> np.ndarray:
-    """P: the most that a box of each photo is worth, as weight times probability. Its score rises with that."""
-    best = np.zeros(len(candidates.counts), np.float32)
+def unlisted(entry: TaskEntry) -> list[str]:
+    """What the entry asks for that no box was recognised as: objects that the bank lacks, and one in a colour."""
     if not entry.objects:
-        return best
-    suits, worth = suitability(entry), np.zeros((2, len(candidates)), np.float32)
-    weights = np.concatenate([suits.weights * suits.listed, suits.of_classes(candidates.class_names)])
-    for key in np.flatnonzero(weights):
-        span = slice(*listed.starts[key : key + 2])
-        worth[int(key >= len(bank())), listed.rows[span]] += weights[key] * listed.values[span]
-    filled = candidates.counts > 0
-    best[filled] = np.maximum.reduceat(worth.max(0), candidates.starts[filled]) if len(candidates) else 0
-    if (anchor := suits.request.conditions.anchor) and entry.task != anchor:
-        best *= photo_worth(candidates, listed, TaskEntry(anchor, (anchor,), (1.0,), (), "user"))
-    return best
+        return []
+    colour = suitability(entry).request.conditions.colour
+    return [*suitability(entry).outside, *([f"{colour} {entry.objects[0]}"] if colour else [])]
+
+
+def anchor_of(entry: TaskEntry) -> TaskEntry | None:
+    """The object by which the request places its answer."""
+    anchor = suitability(entry).request.conditions.anchor if entry.objects else None
+    return TaskEntry(anchor, (anchor,), (1.0,), (), "user") if anchor else None
+
+
+def box_worth(candidates: Candidates, listed: Postings, entry: TaskEntry) -> np.ndarray:
+    """N: weight times probability, summed over the entry's objects. A box's score rises with that."""
+    worth = np.zeros((2, len(candidates)), np.float32)
+    if entry.objects:
+        suits = suitability(entry)
+        weights = np.concatenate([suits.weights * suits.listed, suits.of_classes(candidates.class_names)])
+        for key in np.flatnonzero(weights):
+            span = slice(*listed.starts[key : key + 2])
+            worth[int(key >= len(bank())), listed.rows[span]] += weights[key] * listed.values[span]
+    return np.maximum(*worth)

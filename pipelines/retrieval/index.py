@@ -5,7 +5,7 @@ import functools
 import shutil
 import threading
 import uuid
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -40,6 +40,7 @@ Value = TypeVar("Value")
 # Raise this when the segments' files change.
 REVISION = 2
 SEGMENT_BOXES = 100_000
+CHUNK_BOXES = 25_000
 SAVED_FROM_BOXES = 2_000
 """Fewer boxes than this are recognised faster than they are worth saving."""
 MOST_SMALL_SEGMENTS = 8
@@ -61,6 +62,7 @@ class Index:
     """A flag for each photo: it may answer."""
     boxes: Candidates
     box_ids: np.ndarray
+    stages: Stages = PLAIN
 
     def among(self, photo_ids: Collection[str] | None) -> "Index":
         """Only these photos may answer. None stands for all."""
@@ -70,14 +72,19 @@ class Index:
 
     def each(self, encoder: EncoderSetting, measure: Callable[[Vectors], np.ndarray]) -> np.ndarray:
         """One value for each row, from the vectors of its segment."""
-        parts = [segment.vectors(self.store, encoder) for segment in self.segments]
-        values = zip(self.segments, in_threads(measure, parts, cores()), strict=True)
+        values = zip(self.segments, in_threads(measure, self._vectors(encoder, self.segments), cores()), strict=True)
         return np.concatenate([own[: len(segment.box_ids)] for segment, own in values])
 
-    def best(self, values: np.ndarray, count: int, above: float = -np.inf) -> np.ndarray:
-        """The rows of live photos that have the highest values, ascending."""
-        rows = np.flatnonzero((values > above) & np.repeat(self.live, self.boxes.counts))
+    def best(self, values: np.ndarray, count: int) -> np.ndarray:
+        """The rows of live photos that have the highest finite values, ascending."""
+        rows = np.flatnonzero((values > -np.inf) & np.repeat(self.live, self.boxes.counts))
         return np.sort(rows[np.argpartition(values[rows], -count)[-count:]]) if count < len(rows) else rows
+
+    def chunks(self, rows: np.ndarray) -> Iterator[Chunk]:
+        """As `chunk`, in pieces of bounded size that split no photo."""
+        photos = self.boxes.photo[rows]
+        parts = np.split(rows, photos.searchsorted(photos[CHUNK_BOXES::CHUNK_BOXES]))
+        return (self.chunk(part) for part in parts if len(part))
 
     def chunk(self, rows: np.ndarray) -> Chunk:
         """Some rows, ascending, ready for any scorer. An encoder's vectors are fetched only if it reads them."""
@@ -88,7 +95,8 @@ class Index:
         wholes = [(segment, len(segment.box_ids) + own) for segment, own in wholes]
 
         def embedded(name: str, parts: list[tuple[Segment, np.ndarray]] = parts) -> Embeddings:
-            return gathered([(each.vectors(self.store, encoders[name]), own) for each, own in parts if len(own)])
+            segments, rows = zip(*(part for part in parts if len(part[1])), strict=True)
+            return gathered(list(zip(self._vectors(encoders[name], segments), rows, strict=True)))
 
         candidates = Candidates(
             counts,
@@ -106,6 +114,14 @@ class Index:
         ZeroShot(encoders_of(self.settings)).recognition(candidates, known)
         boxes = pl.DataFrame({"box_id": self.box_ids[rows], **dict(zip(COORDINATES, candidates.boxes.T, strict=True))})
         return Chunk(photos, boxes, candidates)
+
+    def _vectors(self, encoder: EncoderSetting, segments: Sequence[Segment]) -> list[Vectors]:
+        if lacking := [segment for segment in segments if not segment.has_vectors(encoder)]:
+            self.stages.progress(activity := f"Indexing the vectors of {encoder.name}", 0, len(lacking))
+            for done, segment in enumerate(lacking, 1):
+                segment.vectors(self.store, encoder)
+                self.stages.progress(activity, done, len(lacking))
+        return [segment.vectors(self.store, encoder) for segment in segments]
 
 
 class _OnDemand(Mapping[str, Value]):
@@ -139,7 +155,7 @@ def current_index(store: Store, dataset: str, settings: FeatureSettings, stages:
         if kept.state != state:
             kept.index, kept.state = _updated(store, dataset, settings, stages), state
         assert kept.index
-        return kept.index
+        return replace(kept.index, stages=stages)
 
 
 def index_folder(store: Store, dataset: str) -> Path:

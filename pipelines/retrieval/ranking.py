@@ -72,8 +72,11 @@ class Wanted:
         return scores.selected if self.min_score is None else scores.score >= self.min_score
 
 
-def answer(scorer: NamedScorer, entry: TaskEntry, chunks: Iterable[Chunk], wanted: Wanted) -> Answer:
-    searched, best, understood, unused = 0, [], bool(entry.objects), ""
+def answer(
+    scorer: NamedScorer, entry: TaskEntry, chunks: Iterable[Chunk], wanted: Wanted, earlier: Iterable[Match] = ()
+) -> Answer:
+    """The best boxes of `chunks`, and of the matches that other photos gave `earlier`."""
+    searched, best, understood, unused = 0, list(earlier), bool(entry.objects), ""
     for chunk in chunks:
         searched += len(chunk.photos)
         if not len(boxes := chunk.candidates):

@@ -37,7 +37,8 @@ class Segment:
     known: Recognition
     postings: Postings
     folder: Path | None = None
-    _vectors: dict[str, Vectors] = field(default_factory=dict, init=False)
+    copies: dict[str, Vectors] = field(default_factory=dict)
+    """The vectors that have been copied so far, by the fingerprint of their encoder's id."""
 
     @staticmethod
     def of(chunk: Chunk, scorer: ZeroShot) -> "Segment":
@@ -57,8 +58,10 @@ class Segment:
 
     def take(self, places: np.ndarray) -> "Segment":
         rows, candidates = self.candidates.rows_of(places), self.candidates.take(places)
-        known = self.known[rows]
-        return Segment(self.photos[places], self.box_ids[rows], candidates, known, postings(candidates, known))
+        known, with_wholes = self.known[rows], np.append(rows, len(self.box_ids) + places)
+        copies = {name: vectors.take(with_wholes) for name, vectors in self.copies.items()}
+        listed = postings(candidates, known)
+        return Segment(self.photos[places], self.box_ids[rows], candidates, known, listed, copies=copies)
 
     @staticmethod
     def load(folder: Path) -> "Segment":
@@ -71,6 +74,7 @@ class Segment:
             _loaded(folder, Recognition),
             _loaded(folder, Postings),
             folder,
+            {file.parent.name: _loaded(file.parent, Vectors) for file in folder.glob("*/places.npy")},
         )
 
     def save(self, folder: Path) -> None:
@@ -78,12 +82,17 @@ class Segment:
         _save(folder, {**arrays, "box_ids": self.box_ids, **vars(self.known), **vars(self.postings)})
         (folder / "classes.json").write_text(json.dumps(self.candidates.class_names))
         self.photos.write_parquet(folder / "photos.parquet")
+        for name, vectors in self.copies.items():
+            _save(folder / name, vars(vectors))
+
+    def has_vectors(self, encoder: EncoderSetting) -> bool:
+        return fingerprint(encoder.id) in self.copies
 
     def vectors(self, store: Store, encoder: EncoderSetting) -> Vectors:
         """Of the boxes, then of the whole photos. They are copied from the store's table on first use."""
-        if encoder.id not in self._vectors:
-            self._vectors[encoder.id] = self._saved_vectors(store, encoder)
-        return self._vectors[encoder.id]
+        if (name := fingerprint(encoder.id)) not in self.copies:
+            self.copies[name] = self._saved_vectors(store, encoder)
+        return self.copies[name]
 
     def _saved_vectors(self, store: Store, encoder: EncoderSetting) -> Vectors:
         folder = self.folder and self.folder / fingerprint(encoder.id)

@@ -43,14 +43,17 @@ class Vectors:
             vectors = vectors if len(vectors) else np.zeros((len(wanted), found.shape[1]), np.float16)
             vectors[at], scale[at], shift[at] = found, rows["scale"], rows["shift"]
             bits[at] = np.frombuffer(b"".join(rows["bits"]), np.uint8).reshape(len(at), -1)[:, : bits.shape[1]]
-        embedded = keys["embedded"].to_numpy()
-        places = np.where(embedded & bool(len(vectors)), embedded.cumsum() - 1, -1).astype(np.int32)
-        return Vectors(places, vectors, scale, shift, bits)
+        return Vectors(_places(keys["embedded"].to_numpy() & bool(len(vectors))), vectors, scale, shift, bits)
+
+    def take(self, rows: np.ndarray) -> "Vectors":
+        places = self.places[rows]
+        arrays = (array[places[places >= 0]] for array in (self.vectors, self.scale, self.shift, self.bits))
+        return Vectors(_places(places >= 0), *arrays)
 
     def distances(self, examples: np.ndarray) -> np.ndarray:
         """N Hamming distances to the nearest of K x D examples. A box that was not embedded is infinitely far."""
-        apart = hypervectors.distance(self.bits, hypervectors.encode(examples, SCANNED_BITS))
-        return self._of_all(apart.min(1), np.inf)
+        apart = hypervectors.distance(hypervectors.encode(examples, SCANNED_BITS), self.bits)
+        return self._of_all(apart.min(0), np.inf)
 
     def logits(self, texts: np.ndarray) -> np.ndarray:
         """N logits for the likeliest of T x D texts. Hypervectors would blur these, since texts lie far from boxes."""
@@ -61,6 +64,10 @@ class Vectors:
 
     def _of_all(self, values: np.ndarray, absent: float) -> np.ndarray:
         return np.append(values, np.float32(absent)).take(self.places)
+
+
+def _places(embedded: np.ndarray) -> np.ndarray:
+    return np.where(embedded, embedded.cumsum() - 1, -1).astype(np.int32)
 
 
 def gathered(parts: Sequence[tuple[Vectors, np.ndarray]]) -> Embeddings:

@@ -1,8 +1,12 @@
 import shutil
+from dataclasses import replace
 
 import pytest
-from affordex import find, forget, score, similar
-from affordex.pipelines.retrieval import index
+from affordex import enroll, find, forget, score, similar, train
+from affordex.pipelines import find as job
+from affordex.pipelines.retrieval import index, shortlist
+from affordex.store.marks import Mark, keep_mark
+from affordex.store.tables import Store
 from PIL import Image
 
 
@@ -18,8 +22,28 @@ def found(store, task, top):
 
 
 @pytest.fixture(autouse=True)
-def saved_when_small(monkeypatch):
+def small_stores_count_as_large(monkeypatch):
     monkeypatch.setattr(index, "SAVED_FROM_BOXES", 1)
+    monkeypatch.setattr(index, "CHUNK_BOXES", 70)
+    for name, value in (("BOXES_A_MATCH", 8), ("SPARE_BOXES", 0), ("SPARE_PHOTOS", 3)):
+        monkeypatch.setattr(shortlist, name, value)
+
+
+@pytest.fixture
+def same_as_exhaustive(coco_tasks, monkeypatch):
+    """Searches with the index, and checks the matches against those of a search that reads every photo's tables."""
+
+    def search(task, **options):
+        with monkeypatch.context() as patch:
+            patch.setattr(job, "stored_chunks", None)
+            ours = find(task, store=coco_tasks, top=3, **options).matches
+        with monkeypatch.context() as patch:
+            patch.setattr(job, "leads_of", lambda *_: None)
+            best = find(task, store=coco_tasks, top=3, **options).matches
+        assert ours and [replace(match, score=pytest.approx(match.score, abs=1e-5)) for match in best] == ours
+        return ours
+
+    return search
 
 
 @pytest.mark.parametrize("task", ["sit down", "drink some water", "person"])
@@ -27,6 +51,33 @@ def test_a_search_gives_the_best_of_an_exhaustive_scoring(task, coco_tasks, rows
     best = scored_best(coco_tasks, task, rows, 5)
     assert len(best) == 5
     assert found(coco_tasks, task, 5) == best
+
+
+@pytest.mark.parametrize("task", ["tabouret", "the white cup", "the largest chair", "the cup on the table"])
+def test_the_index_serves_conditions_and_names_outside_the_bank(task, same_as_exhaustive):
+    same_as_exhaustive(task, near_misses=True)
+
+
+def test_the_index_serves_a_trained_model(coco_tasks, same_as_exhaustive):
+    train("context", name="mine", store=coco_tasks)
+    assert "preferred here" in same_as_exhaustive("serve wine", model="mine")[0].reason
+
+
+def test_the_index_serves_enrolled_tools(coco_tasks, same_as_exhaustive):
+    [cup] = find("wine glass", store=coco_tasks, top=1).matches
+    enroll([cup.path], "ZX-41", boxes=[(cup.x, cup.y, cup.w, cup.h)], store=coco_tasks)
+    assert same_as_exhaustive("ZX-41")[0].photo_id == cup.photo_id
+    assert same_as_exhaustive("person")[0].object == "person"
+
+
+def test_the_index_serves_marks_on_boxes_that_the_request_alone_would_not_find(coco_tasks, same_as_exhaustive, rows):
+    images = dict(rows(coco_tasks, "select photo_id, image_id from photos"))
+    right, wrong = (find(task, store=coco_tasks, top=1).matches[0] for task in ("person", "sit down"))
+    for match, verdict in ((right, "right"), (wrong, "wrong")):
+        box = (match.photo_id, images[match.photo_id], match.box_id, match.x, match.y, match.w, match.h)
+        keep_mark(Store.open(coco_tasks), Mark("default", "sit down", *box, verdict))
+    listed = [match.box_id for match in same_as_exhaustive("sit down")]
+    assert listed[0] == right.box_id and wrong.box_id not in listed
 
 
 def test_the_index_follows_new_and_edited_photos_and_may_be_deleted(samples, store, quick_build, affordex, monkeypatch):
@@ -48,12 +99,18 @@ def test_the_index_follows_new_and_edited_photos_and_may_be_deleted(samples, sto
 
 def test_a_forgotten_photo_leaves_the_index_and_the_others_stay_in_it(coco_tasks, monkeypatch):
     gone, *others = find("person", store=coco_tasks, top=30).matches
-    similar(gone.photo_id, gone.box_id, store=coco_tasks)
+    example = next(match for match in others if match.photo_id != gone.photo_id)
+    alike = similar(example.photo_id, example.box_id, store=coco_tasks, top=30).matches
     forget("photo", gone.photo_id, store=coco_tasks)
 
     [segment] = coco_tasks.rglob("*.segment")
     assert gone.photo_id not in index.Segment.load(segment).photos["photo_id"]
-    assert not list(segment.rglob("vectors.npy"))
+    [vectors] = (kept := index.Segment.load(segment)).copies.values()
+    assert len(vectors.vectors) == len(kept.box_ids) + len(kept.photos)
     monkeypatch.setattr(index, "_recognised", None)
+    monkeypatch.setattr(index.Vectors, "read", None)
+    alike = [match.box_id for match in alike if match.photo_id != gone.photo_id]
+    after = similar(example.photo_id, example.box_id, store=coco_tasks, top=len(alike)).matches
+    assert [match.box_id for match in after] == alike
     others = [match for match in others if match.photo_id != gone.photo_id]
     assert find("person", store=coco_tasks, top=len(others)).matches == others

@@ -1,0 +1,117 @@
+"""Answers a request from the index, in three steps that each look closer at fewer boxes.
+
+The scorer's leads pick candidate boxes. It scores those apart from the rest of their photos, which is cheap and nearly
+right. The photos that do best are then scored whole until no other is likely to join them, so every score that is
+shown is exact.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ...domain.tasks import TaskEntry
+from ...features.encoders import with_text
+from ...features.language.bank.vectors import name_vectors
+from ...models.scorer import Leads
+from ...models.zero_shot.shortlist import anchor_of, box_worth, unlisted
+from ..ingest.settings import encoders_of
+from ..scorers import NamedScorer
+from .index import Index
+from .ranking import LEAST_NEAR_MISS, Answer, Match, Wanted, answer
+
+BOXES_A_MATCH, SPARE_BOXES = 20, 1000
+"""How many boxes each lead picks at first."""
+DEEPER, MOST_ROUNDS = 4, 3
+"""A lead that may hold more answers picks so many times as many boxes, in so many rounds at most."""
+PROMISING = 0.1
+"""A box that is worth this much may be an answer."""
+PHOTOS_A_MATCH, SPARE_PHOTOS, MOST_BATCHES = 1, 20, 6
+"""How many photos are scored whole in a batch, and in how many batches at most."""
+ROUNDING = 1e-6
+
+
+def search(index: Index, scorer: NamedScorer, entry: TaskEntry, leads: Leads, wanted: Wanted) -> Answer:
+    photos, size = np.flatnonzero(index.live & (index.boxes.counts > 0)), PHOTOS_A_MATCH * wanted.top + SPARE_PHOTOS
+    estimates = np.zeros(len(index.live))
+    if len(photos) > size:
+        rows, of_boxes = _estimates(index, scorer, entry, leads, wanted)
+        np.maximum.at(estimates, index.boxes.photo[rows], of_boxes)
+        photos = np.unique(index.boxes.photo[rows])
+        photos = photos[np.argsort(-estimates[photos], kind="stable")[: MOST_BATCHES * size]]
+    by_id = dict(zip(index.photos["photo_id"].gather(photos), estimates[photos], strict=True))
+    found = answer(scorer, entry, [], wanted)
+    for start in range(0, len(photos), size):
+        if start and estimates[photos[start]] <= _bar(found.matches, by_id, wanted):
+            break
+        rows = index.boxes.rows_of(np.sort(photos[start : start + size]))
+        found = answer(scorer, entry, index.chunks(rows), wanted, found.matches)
+    return replace(found, photos=int(index.live.sum()))
+
+
+def _bar(matches: list[Match], estimates: Mapping[str | None, float], wanted: Wanted) -> float:
+    """The estimate that a photo needs to join the matches, given how far their own estimates fell short."""
+    if len(matches) < wanted.top:
+        return LEAST_NEAR_MISS if wanted.near_misses else 1
+    exact = np.array([match.score + (not match.near_miss) for match in matches])
+    shortfall = np.quantile(exact - [estimates[match.photo_id] for match in matches], 0.9)
+    return exact[-1] - max(shortfall, 0) + ROUNDING
+
+
+def _estimates(
+    index: Index, scorer: NamedScorer, entry: TaskEntry, leads: Leads, wanted: Wanted
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that the leads pick, and their scores apart from the rest of their photos, plus 1 for an answer."""
+    worth = _worth(index, leads)
+    values = [np.where(worth > 0, worth, -np.inf), *_similarities(index, leads)]
+    counts, rounds = np.full(len(values), BOXES_A_MATCH * wanted.top + SPARE_BOXES), 0
+    while True:
+        picks = [index.best(own, count) for own, count in zip(values, counts, strict=True)]
+        if not len(rows := np.unique(np.concatenate(picks))):
+            return rows, np.zeros(0)
+        scores = [scorer.scorer.score(chunk.candidates, entry) for chunk in index.chunks(rows)]
+        chosen = np.concatenate([wanted.chosen(each) for each in scores])
+        estimates = np.concatenate([each.score for each in scores], dtype=float) + chosen
+        best, rounds = rows[np.argsort(-estimates)[: min(wanted.top, chosen.sum())]], rounds + 1
+        # An answer that no lead has in the first half of its picks shows that more may lie beyond them.
+        exhausted = np.array([len(pick) < count for pick, count in zip(picks, counts, strict=True)])
+        early = [
+            pick if done else _first_half(pick, own) for pick, own, done in zip(picks, values, exhausted, strict=True)
+        ]
+        late = np.setdiff1d(best, np.concatenate(early))
+        deeper = np.array([np.isin(late, pick).any() for pick in picks]) & (rounds < MOST_ROUNDS)
+        # A condition may rule out all the likeliest boxes.
+        deeper[0] |= len(best) < wanted.top and not exhausted[0] and worth[picks[0]].min() >= PROMISING
+        if not deeper.any():
+            return rows, estimates
+        counts[deeper] *= DEEPER
+
+
+def _first_half(rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return rows[values[rows] >= np.median(values[rows])]
+
+
+def _worth(index: Index, leads: Leads) -> np.ndarray:
+    def of(entry: TaskEntry) -> np.ndarray:
+        return np.concatenate([box_worth(each.candidates, each.postings, entry) for each in index.segments])
+
+    def with_anchor(entry: TaskEntry) -> np.ndarray:
+        if not (anchor := anchor_of(entry)):
+            return of(entry)
+        own, beside = of(entry), of(anchor)
+        return np.maximum(own * index.boxes.photo_max(beside), beside * index.boxes.photo_max(own))
+
+    return np.max([with_anchor(entry) for entry in dict.fromkeys(leads.entries)], axis=0)
+
+
+def _similarities(index: Index, leads: Leads) -> Iterator[np.ndarray]:
+    """For each lead that recognition cannot serve, how well each box fits it."""
+    settings = {encoder.id: encoder for encoder in index.settings.encoders}
+    for name, examples in leads.examples:
+        if len(examples):
+            yield -index.each(settings[name], lambda vectors, examples=examples: vectors.distances(examples))
+    if names := [name for entry in leads.entries for name in unlisted(entry)]:
+        # Regions cover every box, and tell an object from a patch of background.
+        encoder = min(with_text(encoders_of(index.settings)), key=lambda encoder: encoder.crops)
+        texts = name_vectors(encoder, names)
+        yield index.each(settings[encoder.id], lambda vectors: vectors.logits(texts))
