@@ -7,6 +7,7 @@ import subprocess
 from dataclasses import replace
 from importlib.metadata import distribution, distributions
 
+import numpy as np
 import pytest
 from affordex import AffordexError, bundle, enroll, find, set_task
 from affordex.features.images.samples import sample_photos
@@ -109,9 +110,12 @@ def test_another_kind_of_processor_is_told_which_bundle_it_needs(board):
     assert "`affordex bundle FOLDER --processor avx2`" in result.stderr
 
 
-def test_a_command_for_the_desk_names_what_it_lacks(board):
-    result = board("affordex", "flows")
-    assert result.returncode == 1 and "which is not installed" in result.stderr, result.stderr
+def test_what_needs_more_than_the_small_install_names_the_missing_module(board, tmp_path):
+    np.save(tmp_path / "depth.npy", np.ones((8, 8)))
+    commands = {"skimage": ["demo"], "scipy": ["enroll", tmp_path / "depth.npy", "--depth", "--tool", "peg"]}
+    for module, command in commands.items():
+        result = board("affordex", *command)
+        assert result.returncode == 1 and f"the module {module}, which is not installed" in result.stderr, result.stderr
 
 
 @pytest.mark.parametrize(

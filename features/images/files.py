@@ -78,7 +78,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
                 raise BadPhoto("the file is empty")
             file.seek(0)
             yield file
-    except AffordexError:
+    except (AffordexError, ImportError):
         raise
     except Exception as error:  # On damaged data, decoders raise errors of every kind.
         raise BadPhoto(_cause(error, path)) from None
