@@ -19,7 +19,9 @@ from affordex.features.regions import WEIGHTS
 from affordex.pipelines.live import Finder
 from PIL import Image
 from setting import data_folder
+from timing import faster
 
+SETTINGS = (["regions", "dinov2@8"], ["regions"])
 TASK = "drive a nail"
 PHOTOS_A_TOOL = 3
 QUERIES_A_FRAME = 3
@@ -82,16 +84,17 @@ def plain_times(frames: list[np.ndarray]) -> list:
 def main(count: int) -> None:
     folder = data_folder() / "tools" / "darktable"
     frames = [pixels_of(path) for path in sorted((folder / "images").iterdir())[-count:]]
-    with tempfile.TemporaryDirectory() as store:
-        finder = Finder(store=store, encoders=["regions"])
-        enrol_tools(finder, folder)
-        times = loop_times(finder, frames)
-    times["plain OWL-ViT, with one query"] = plain_times(frames)
-    frame = np.median(times["frame, with one query"], axis=0)[0]
-    print("| Step | p50 ms | p95 ms | p50 CPU ms | p50 / frame |\n| --- | --- | --- | --- | --- |")
-    for step, spent in times.items():
-        (p50, cores), (p95, _) = np.quantile(spent, (0.5, 0.95), axis=0)
-        print(f"| {step} | {p50:.1f} | {p95:.1f} | {cores:.1f} | {p50 / frame:.3f} |")
+    plain = np.median(plain_times(frames), axis=0)[0]
+    for encoders in SETTINGS:
+        with tempfile.TemporaryDirectory() as store:
+            finder = Finder(store=store, encoders=encoders)
+            enrol_tools(finder, folder)
+            times = loop_times(finder, frames)
+        frame = np.median(times["frame, with one query"], axis=0)[0]
+        faster(f"A frame with {' and '.join(encoders)}, five tools", frame / 1000, "plain OWL-ViT", plain / 1000)
+        for step, spent in times.items():
+            (p50, cores), (p95, _) = np.quantile(spent, (0.5, 0.95), axis=0)
+            print(f"  {step}: p50 {p50:.1f} ms, p95 {p95:.1f} ms, {cores:.1f} ms on all cores")
 
 
 if __name__ == "__main__":

@@ -31,7 +31,8 @@ KEPT_QUERIES = 1024
 class Finder:
     """Only `enroll` and `remove` write to the store, which need not exist. A query reads no file and asks no LLM.
 
-    Without `model`, it answers as a plain `find` does. `encoders=["regions"]` is the fastest.
+    Without `model`, it answers as a plain `find` does. `encoders=["regions"]` is the fastest, and
+    `["regions", "dinov2@8"]` tells enrolled tools apart far better.
     """
 
     def __init__(

@@ -17,8 +17,7 @@ import numpy as np
 import polars as pl
 from affordex.features.encoders import Encoder
 from affordex.models.hd import Settings
-from affordex.models.hd.exemplars import main_role
-from affordex.models.hd.identity import Identifier
+from affordex.models.hd.identity import Identifier, tool_stage
 from affordex.models.overlaps import suppressed
 from affordex.pipelines.enrolment.rows import Enrolments
 from fitting import Rows, fit_logistic, save
@@ -32,10 +31,10 @@ OTHER_TABLE = 0.5
 
 
 def main() -> None:
-    clip, regions, *_ = everything = encoders()
-    for used in (everything, [clip, regions], [clip]):
+    clip, regions, *_, dinov2 = everything = encoders()
+    for used in (everything, [regions, dinov2], [clip, regions], [clip]):
         fit_logistic(
-            f"tool by {main_role(used)}",
+            tool_stage(used),
             [rows for train in SETS for shown in lessons(train) for rows in judged(train, *shown, used)],
         )
     save()

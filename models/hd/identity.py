@@ -37,7 +37,7 @@ class Identifier:
 
     def probabilities(self, boxes: Candidates) -> np.ndarray:
         """N x T: that the box is the one box on that tool."""
-        probability = logistic(f"tool by {main_role(self.encoders)}", self.features(boxes))
+        probability = logistic(tool_stage(self.encoders), self.features(boxes))
         if boxes.detected:
             probability[np.column_stack([suppressed(boxes, column) for column in probability.T])] *= SUPPRESSED
         return probability
@@ -63,3 +63,9 @@ class Identifier:
             "inside a likelier box": inside,
             "around a likelier box": around,
         }
+
+
+def tool_stage(encoders: Sequence[Encoder]) -> str:
+    """The name of the coefficients for these encoders. Without crops, what a box is taken for says less."""
+    role = main_role(encoders)
+    return f"tool by {role}{' without crops' * (role == 'dinov2' and not any(each.crops for each in encoders))}"

@@ -60,18 +60,19 @@ def choose_settings(
         raise UsageError("--min-confidence is from 0 to 1.")
     if depth and kept and not kept.depth:
         raise UsageError("This dataset holds colour photos. Give depth maps a dataset of their own, with --dataset.")
+    given = encoders if isinstance(encoders, Sequence) and not isinstance(encoders, str) else [encoders]
     if detections:
         chosen = ImportedDetector(f"{IMPORTED}@{file_id(detections)[:16]}")
     else:
-        # Regions describe OWL-ViT's own boxes, and whoever asks for them alone wants speed.
-        default = "owlvit" if encoders in ("regions", ["regions"], ("regions",)) else DEFAULT_DETECTOR
+        # Regions describe OWL-ViT's own boxes, and whoever asks for them without crops wants speed.
+        names = {str(encoder).partition("@")[0] for encoder in given}
+        default = "owlvit" if names - {"dinov2"} == {"regions"} else DEFAULT_DETECTOR
         chosen = _kept_detector(kept) if kept and not detector else _detector(detector or default)
     # What was the old detector's default follows the detector. What the user chose stays.
     if kept and not encoders and list(map(str, kept.encoders)) != default_encoders(kept.detector):
         encoders_of(kept)
         models = kept.encoders
     else:
-        given = encoders if isinstance(encoders, Sequence) and not isinstance(encoders, str) else [encoders]
         models = map(_encoder_setting, given if encoders else default_encoders(chosen.name))
     if kept and min_confidence is None and (kept.detector_id == chosen.id or _chose_confidence(kept)):
         min_confidence = kept.min_confidence

@@ -142,3 +142,12 @@ def test_tools_that_a_named_model_cannot_use_are_left_out_of_a_plain_find_too(sa
         find("zx-81", store=store, dataset="detr", model="enrolled")
     assert find("zx-81", store=store, dataset="detr").model == "zero-shot"
     assert "left out" in caplog.text
+
+
+def test_the_fast_setting_runs_one_detector_and_knows_tools_that_were_taught_with_the_defaults(samples, tmp_path):
+    enroll([samples / "coffee.png"], "ZX-41", boxes=[CUP], store=tmp_path / "store")
+    finder = Finder(store=tmp_path / "store", encoders=["regions", "dinov2@8"])
+    assert finder.settings.detector == "owlvit"
+    matches = finder.see(pictures.coffee()[:, ::-1], "rgb").find("ZX-41")
+    assert iou(boxes_of(matches)[0], np.array([600 - CUP[0] - CUP[2], *CUP[1:]])) > 0.7
+    assert not finder.see(pictures.chelsea(), "rgb").find("ZX-41")
