@@ -20,7 +20,7 @@ from ..store.tables import Store
 from .enrolment.rows import Enrolments, derived_weights
 from .ingest.carry_over import with_other_files
 from .ingest.settings import encoders_of, require_same_features
-from .training.weights import FOLDS, stored_weights, weights_key
+from .training.weights import FOLDS, stored_weights, unmasked, weights_key
 
 log = logging.getLogger(__name__)
 
@@ -115,7 +115,7 @@ def _load(store: Store, name: str, entry: bytes, features: FeatureSettings, stam
         weights = replace(weights, notes={**weights.notes, "spellings": model.spellings})
     module = SCORERS[model.scorer].module
     scorer = module.load(weights, encoders_of(features), msgspec.convert(model.settings, module.Settings))
-    return NamedScorer(name, model.key, scorer, with_other_files(store, trained_on))
+    return NamedScorer(name, model.key, scorer, with_other_files(store, unmasked(store, trained_on)))
 
 
 def _held_out(store: Store, model: Model, trained_on: frozenset[str]) -> dict[str, int]:
@@ -124,7 +124,7 @@ def _held_out(store: Store, model: Model, trained_on: frozenset[str]) -> dict[st
     if not keys:
         return {}
     rows = store.scan(WEIGHTS).filter(pl.col("model_key").is_in(keys)).select("model_key", "trained_on").collect()
-    seen = {key: with_other_files(store, images) for key, images in rows.iter_rows()}
+    seen = {key: with_other_files(store, unmasked(store, images)) for key, images in rows.iter_rows()}
     if len(seen) < len(keys):
         return {}
     return {image: fold for fold, key in enumerate(keys) for image in trained_on.difference(seen[key])}

@@ -4,19 +4,22 @@ import uuid
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import msgspec
 import polars as pl
 
+from . import upkeep
 from .faults import needing_room
 from .parts import WRITTEN_AT
 from .photo_files import remove_pictures
 from .schemas import CATALOGUE, ENROLMENTS, PHOTOS, TABLES, Table
 from .tables import Store
-from .upkeep import delete, holding
+from .upkeep import GRACE_HOURS, delete, holding
 
 KIND = "forgetting"
+DONE = "forgotten"
+"""The kind of a finished act's tombstone, which stays until the files that it replaced are freed."""
 ENTRY = ("kind", "name", "revision")
 OWNERS = {table.owner for table in TABLES if table.owner}
 # A table goes before those that it points to.
@@ -60,6 +63,7 @@ def unfinished(store: Store) -> dict[str, Forgetting]:
 
 def finish_forgetting(store: Store) -> int:
     """Carries out and counts the acts that were begun. Every step is safe to repeat, and to run in two processes."""
+    _free_replaced(store)
     acts = unfinished(store)
     for name, act in acts.items():
         free = unused(store, act)
@@ -72,6 +76,7 @@ def finish_forgetting(store: Store) -> int:
         for folder in act.folders:
             store.remove(folder)
         remove_pictures(store, act.keys.get("image_id", set()))
+        store.append(CATALOGUE, pl.DataFrame([(DONE, name, 1, None, store.now())], CATALOGUE.schema, orient="row"))
         delete(store, CATALOGUE, (pl.col("kind") == KIND) & (pl.col("name") == name))
     return len(acts)
 
@@ -140,6 +145,15 @@ def among(column: pl.Expr, wanted: set[str] | Sequence[str]) -> pl.Expr:
 
 def values(rows: pl.LazyFrame, column: str) -> set[str]:
     return set(rows.select(pl.col(column).drop_nulls().unique()).collect().to_series())
+
+
+def _free_replaced(store: Store) -> None:
+    """Takes forgotten rows off the disk once their grace period is over, so that this waits for no compaction."""
+    due = (pl.col("kind") == DONE) & written_by(store.now() - timedelta(hours=GRACE_HOURS))
+    if holding(store, CATALOGUE, due):
+        for table in filter(store.delta, TABLES):
+            upkeep.free(store, table, GRACE_HOURS)
+        delete(store, CATALOGUE, due)
 
 
 def _among_entries(entries: Sequence[tuple]) -> pl.Expr:

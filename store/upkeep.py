@@ -45,8 +45,13 @@ def delete(store: StoreFiles, table: Table, doomed: pl.Expr) -> None:
         timed = rows if WRITTEN_AT in rows else rows.with_columns(pl.lit(None, TIME).alias(WRITTEN_AT))
         return timed.filter(~doomed).select(rows.columns)
 
+    amend(store, table, doomed, spared)
+
+
+def amend(store: StoreFiles, table: Table, rows: pl.Expr, change: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
+    """Passes each file that has any of some rows through `change`."""
     for _ in tries(table):
-        if all(rewrite(store, table, [file], spared) for file in holding(store, table, doomed)):
+        if all(rewrite(store, table, [file], change) for file in holding(store, table, rows)):
             return
 
 

@@ -47,8 +47,8 @@ def forget(
     if not loss:
         return say("There is nothing of that kind left to forget.")
     say(
-        f"Forgotten, in history too. It leaves the disk at the first `affordex compact` after a grace period of "
-        f"{GRACE_HOURS} hours, or now with `affordex compact --grace-hours 0`."
+        f"Forgotten, in history too. It leaves the disk with the first build, score or compact after a grace "
+        f"period of {GRACE_HOURS} hours, or now with `affordex compact --grace-hours 0`."
     )
 
 

@@ -18,6 +18,7 @@ from ...store.tables import Location, Store
 from ..damage import reports_damage
 from ..enrolment.models import revise, without
 from ..retrieval.index import folders_with, save_without
+from ..training.weights import learned_from, mask, mask_photos
 from . import selection as forget_choice
 from .selection import Choice, Request
 
@@ -64,7 +65,7 @@ def forget(
     store: Location = None,
     confirm: Callable[[DeletionPlan], bool] = lambda _: True,
 ) -> DeletionPlan | None:
-    """Deletes the rows at once, from history too. Their bytes leave the disk with a compaction after the grace period.
+    """Deletes the rows at once, from history too. Their bytes leave the disk with a job after the grace period.
 
     `confirm` sees what will go before anything does. If it says no, the result is None.
     """
@@ -94,6 +95,7 @@ def forget(
         revise(target, name, lambda model: without(target, model, choice.untaught))
     act = _act(target, choice) if loss.untaught else act
     save_without([target.derived.parent / folder for folder in act.folders], act.photo_ids)
+    mask_photos(target, act.photo_ids)
     whole = forgetting.begin(target, act, _new_revisions(target, choice, act))
     forgetting.finish_forgetting(target)
     if not whole:
@@ -160,7 +162,7 @@ def _notes(
     images, notes = values(photos.lazy(), "image_id"), []
     if shared := images - free_images:
         notes.append(f"The features of {len(shared):,} of the images stay, since other photos have the same bytes.")
-    learned = store.scan(WEIGHTS).filter(pl.col("trained_on").list.eval(among(pl.element(), images)).list.any())
+    learned = store.scan(WEIGHTS).filter(learned_from({*images, *map(mask, images)}))
     keys, models = values(learned, "model_key"), listed(store, Model).entries
     for name, model in models.items():
         if name not in changed and (model.key in keys or set(model.label_sets) & set(datasets)):

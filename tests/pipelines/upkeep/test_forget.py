@@ -10,13 +10,16 @@ from affordex.models.training import Weights
 from affordex.pipelines.build import build
 from affordex.pipelines.retrieval.index import index_folder
 from affordex.pipelines.score import score
+from affordex.pipelines.scorers import load_scorer
 from affordex.pipelines.sql import sql
 from affordex.pipelines.stages import Stages
+from affordex.pipelines.train import train
 from affordex.pipelines.training.weights import save_weights, weights_key
 from affordex.pipelines.upkeep.compact import compact
 from affordex.pipelines.upkeep.forget import forget
 from affordex.pipelines.upkeep.verify import verify
 from affordex.store import forgetting
+from affordex.store.catalogue import Dataset, listed
 from affordex.store.marks import Mark, keep_mark
 from affordex.store.photo_files import save_photo, thumbnail_path, write_whole
 from affordex.store.schemas import EMBEDDINGS, PHOTOS
@@ -90,6 +93,33 @@ def test_a_photo_leaves_the_disk_after_the_grace_period_with_its_pictures_and_le
     compact(store, grace_hours=0)
     assert [file for text in (image_id, photo_id, "0.png") for file in files_with(store, text)] == []
     assert photo.exists() and other.exists()
+
+
+def test_the_first_job_after_the_grace_period_frees_what_was_forgotten(world, store, monkeypatch):
+    forget("photo", "2.png", store=store)
+    score("shed", store=store, model="clip", run="shed")
+    assert files_with(store, "2.png")
+    monkeypatch.setattr(forgetting, "GRACE_HOURS", 0)
+    score("shed", store=store, model="clip", run="shed")
+    assert files_with(store, "2.png") + files_with(store, file_id(world / "shed/2.png")) == []
+    assert not verify(store).findings
+
+
+def test_a_trained_model_loses_the_name_and_hash_yet_knows_the_photo_if_it_comes_back(world, store, rebuild):
+    opened, image_id = Store.open(store), file_id(world / "shed/2.png")
+    train("context", "shed", name="m", store=store, folds=2, preset="quick")
+
+    def seen_and_fold():
+        features = listed(opened, Dataset)["shed"].features
+        whole, split = (load_scorer(opened, "m", features, by_folds=by_folds) for by_folds in (False, True))
+        return image_id in whole.trained_on, split.scorer._folds.get(image_id)
+
+    before = seen_and_fold()
+    forget("photo", "2.png", store=store)
+    compact(store, grace_hours=0)
+    assert files_with(store, "2.png") + files_with(store, image_id) == []
+    rebuild("shed")
+    assert seen_and_fold() == before != (False, None)
 
 
 def test_a_forgotten_photo_comes_back_whole(world, store, rebuild):
