@@ -69,6 +69,8 @@ class LabelSet:
     labels: int
     difficult: tuple[int, ...] = ()
     """The `label_id`s of the crowds that stand for VOC's difficult objects."""
+    quoted: tuple[str, ...] = ()
+    """Which of `image_id` and `category_id` were digits in quotes, and are exported so."""
 
 
 @dataclass(frozen=True)

@@ -78,6 +78,7 @@ def merge(parts: Mapping[Path, Labels]) -> Labels:
     for part in parts.values():
         for category, name in part.classes.items():
             meanings.setdefault(category, set()).add(name)
+    said = [part.quoted for part in parts.values() if part.quoted is not None]
     return Labels(
         photos,
         pl.concat((part.boxes for part in parts.values()), how="diagonal"),
@@ -85,6 +86,7 @@ def merge(parts: Mapping[Path, Labels]) -> Labels:
         # An id that the files use for different classes says nothing about a detection.
         {category: names.pop() for category, names in meanings.items() if len(names) == 1},
         sum(part.skipped for part in parts.values()),
+        tuple(sorted({key for keys in said for key in keys})) if said else None,
     )
 
 

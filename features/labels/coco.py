@@ -3,6 +3,7 @@
 import mmap
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -55,7 +56,7 @@ def from_file(file: CocoFile, photos: Path | None) -> Labels:
     _refuse_corners(boxes.join(judged.select("file_name", "width", "height"), "file_name"), file.path)
     if LISTS[0] in judged.columns:
         judged, boxes = federated(judged, boxes, classes, file.path)
-    return assemble(judged, boxes, categories, classes)
+    return replace(assemble(judged, boxes, categories, classes), quoted=file.quoted)
 
 
 def _refuse_corners(boxes: pl.DataFrame, path: Path) -> None:

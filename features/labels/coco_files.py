@@ -76,6 +76,8 @@ class CocoFile:
     """One row an annotation: file_name, source_id, category_id, coco_class, x, y, w, h, area, iscrowd."""
     categories: pl.DataFrame
     """source_id, name, supercategory."""
+    quoted: tuple[str, ...]
+    """As in `Labels`."""
 
     @property
     def holds_preferences(self) -> bool:
@@ -96,7 +98,13 @@ def read_coco_file(path: Path) -> CocoFile:
     )
     reused = pl.col("name") != pl.col("name").first().over("source_id")
     refuse(categories, reused, path, "categories[{index}]", "an earlier category has the id {source_id} too.")
-    return CocoFile(path, photos, _boxes(document.annotations, photos, path), categories)
+    lists = {"category_id": document.categories, "image_id": document.images}
+    quoted = tuple(key for key, rows in lists.items() if _are_quoted([row.id for row in rows]))
+    return CocoFile(path, photos, _boxes(document.annotations, photos, path), categories, quoted)
+
+
+def _are_quoted(ids: list[Id]) -> bool:
+    return all(isinstance(id_, str) for id_ in ids) and any(str(id_).isdigit() for id_ in ids)
 
 
 def _photos(images: list[_Image], path: Path) -> pl.DataFrame:

@@ -3,6 +3,7 @@
 import glob
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -75,4 +76,4 @@ def _read_task(path: Path, number: int, photos: Path | None) -> Labels:
         coco_class.replace_strict(COCO_IDS).alias("class"), task=pl.lit(task), preferred=category == "1"
     )
     categories = pl.DataFrame({"task": [task], "name": [task], "source_id": [str(number)]})
-    return assemble(file.photos, boxes, categories, COCO_IDS)
+    return replace(assemble(file.photos, boxes, categories, COCO_IDS), quoted=file.quoted)

@@ -52,15 +52,16 @@ def write_results(parts: Iterable[Labels], out: Path) -> None:
 def numbered(labels: Labels) -> Labels:
     """The labels with an id for every photo and category, so that any part of them is written with the same ids."""
     photos, categories = (
-        rows.with_columns(source_id=_ids(rows["source_id"]).cast(pl.String))
-        for rows in (labels.photos, labels.categories)
+        rows.with_columns(source_id=_ids(rows["source_id"], quoted=True)) for rows in (labels.photos, labels.categories)
     )
     return replace(labels, photos=photos, categories=categories)
 
 
 def _with_ids(labels: Labels) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
-    photos = labels.photos.with_columns(image_id=_ids(labels.photos["source_id"]))
-    categories = labels.categories.with_columns(category_id=_ids(labels.categories["source_id"]))
+    photos, categories = (
+        rows.with_columns(_ids(rows["source_id"], key in (labels.quoted or ())).alias(key))
+        for key, rows in (("image_id", labels.photos), ("category_id", labels.categories))
+    )
     boxes = (
         labels.boxes.with_columns(bbox=pl.concat_list(COORDINATES))
         .join(photos.select("file_name", "image_id"), on="file_name", maintain_order="left")
@@ -69,13 +70,13 @@ def _with_ids(labels: Labels) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]
     return photos, categories, boxes
 
 
-def _ids(own: pl.Series) -> pl.Series:
+def _ids(own: pl.Series, quoted: bool = False) -> pl.Series:
     """The user's ids, with the free numbers from 1 for those that are absent or taken. Numbers if all of them are."""
     taken, first = set(own.drop_nulls()), own.is_first_distinct() & own.is_not_null()
     free = (text for number in count(1) if (text := str(number)) not in taken)
     ids = pl.Series([id_ if keep else next(free) for id_, keep in zip(own, first, strict=True)], dtype=pl.String)
     numbers = ids.cast(pl.Int128, strict=False)
-    return numbers if numbers.cast(pl.String).eq_missing(ids).all() else ids
+    return numbers if not quoted and numbers.cast(pl.String).eq_missing(ids).all() else ids
 
 
 def _json(rows: pl.DataFrame) -> msgspec.Raw:

@@ -46,3 +46,5 @@ class Labels:
     """The class name for each `category_id` that a detector's results for these photos would use."""
     skipped: int = 0
     """Boxes left out for having no area inside the photo."""
+    quoted: tuple[str, ...] | None = None
+    """Which of `image_id` and `category_id` were digits in quotes. None where the format cannot say."""

@@ -56,7 +56,7 @@ def tie_to_photos(labels: Labels, entries: PhotoRows, ids: Mapping[str, str], fo
         )
     photos = labels.photos.with_columns(photo_id=pl.Series([ids[name] for name in names], dtype=pl.String))
     boxes = labels.boxes.join(photos.select("file_name", "photo_id"), "file_name", maintain_order="left")
-    return Labels(photos, boxes, labels.categories, labels.classes, labels.skipped)
+    return replace(labels, photos=photos, boxes=boxes)
 
 
 def write_label_set(store: Store, dataset: str, previous: str | None, labels: Labels, source: str) -> LabelChange:
@@ -80,8 +80,9 @@ def write_label_set(store: Store, dataset: str, previous: str | None, labels: La
         judged = both.select("photo_id", pl.col("tasks").fill_null([]).list.set_union(pl.col("old").fill_null([])))
     pairs = int(judged["tasks"].list.len().sum())
     added = pairs - int(old_judged["old"].list.len().sum())
+    quoted = before.quoted if before and labels.quoted is None else labels.quoted or ()
     same = before and (before.categories, before.classes, before.pairs, before.labels) == (categories, classes, *stored)
-    if previous and before and same and not added and not changed:
+    if previous and before and same and quoted == before.quoted and not added and not changed:
         return LabelChange(previous, 0, 0, before.labels)
 
     first_id = (old_boxes.select(pl.col("label_id").max()).item() or 0) + 1
@@ -98,7 +99,8 @@ def write_label_set(store: Store, dataset: str, previous: str | None, labels: La
     store.append(JUDGED, judged.with_columns(label_set=pl.lit(key)))
     store.append(LABELS, boxes.with_columns(label_set=pl.lit(key)))
     difficult = tuple(boxes.filter("difficult")["label_id"])
-    label_sets.publish(key, LabelSet(dataset, source, previous, categories, classes, pairs, len(boxes), difficult))
+    label_set = LabelSet(dataset, source, previous, categories, classes, pairs, len(boxes), difficult, quoted)
+    label_sets.publish(key, label_set)
     return LabelChange(key, added, changed, len(boxes))
 
 

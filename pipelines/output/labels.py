@@ -37,11 +37,12 @@ def stored_labels(store: Store, connection: DuckDBPyConnection, dataset: str, ru
     boxes = fetch(connection, "export/export_labels", dataset=None if run else dataset)
     boxes = boxes.join(photos.select("photo_id", "file_name"), "photo_id", maintain_order="left")
 
-    label_set = listed(store, Dataset)[dataset].label_set
-    own = [asdict(category) for category in listed(store, LabelSet)[label_set].categories] if label_set else []
+    key = listed(store, Dataset)[dataset].label_set
+    label_set = listed(store, LabelSet)[key] if key else None
+    own = [asdict(category) for category in label_set.categories] if label_set else []
     asked = [{"task": task, "name": task} for task in sorted(_tasks(photos))]
     categories = pl.DataFrame(own + asked, CATEGORIES).unique("task", keep="first", maintain_order=True)
-    return Labels(photos, boxes, categories, {})
+    return Labels(photos, boxes, categories, {}, quoted=label_set.quoted if label_set else None)
 
 
 def run_parts(connection: DuckDBPyConnection, run: str, labels: Labels, stages: Stages) -> Iterator[Labels]:

@@ -64,6 +64,25 @@ def test_results_by_task_give_our_ap_against_the_files_of_coco_tasks(scored, bui
     assert our_ap(scored, "mine")[1] > 0
 
 
+@pytest.mark.parametrize(("image_id", "category_id"), [("7", 3), (7, "3"), ("7", "3")])
+def test_ids_in_quotes_are_exported_in_quotes(tmp_path, store, image_id, category_id):
+    box = {"image_id": image_id, "category_id": category_id, "bbox": [0, 0, 9, 9]}
+    labels = {
+        "info": {},
+        "images": [{"id": image_id, "file_name": "a.jpg", "width": 20, "height": 20}],
+        "annotations": [box | {"id": 1, "area": 81, "iscrowd": 0}],
+        "categories": [{"id": category_id, "name": "cut"}],
+    }
+    (tmp_path / "labels.json").write_text(json.dumps(labels))
+    (tmp_path / "mine.json").write_text(json.dumps([box | {"score": 1}]))
+    (tmp_path / "more.csv").write_text("file,task,x,y,w,h\nb.jpg,dig,5,5,9,9\n")
+    for file in ("labels.json", "more.csv"):
+        build(labels=tmp_path / file, store=store)
+    import_predictions(tmp_path / "mine.json", run="mine", store=store)
+    export("mine", tasks=["cut"], out=tmp_path / "results.json", store=store)
+    assert coco_ap(tmp_path / "labels.json", tmp_path / "results.json") == (1, 1)
+
+
 def test_ids_that_are_made_up_agree_between_labels_and_a_part_of_a_run(tmp_path):
     (tmp_path / "labels.csv").write_text("file,task,x,y,w,h\na.jpg,cut,0,0,9,9\nb.jpg,dig,5,5,9,9\nc.jpg,dig,1,1,9,9\n")
     store = tmp_path / "store"
