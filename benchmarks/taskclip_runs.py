@@ -41,12 +41,13 @@ class Runs:
         entries = task_entries(self._store, kept.tasks, keep=True)
         self._encoders, self._tasks = encoders_of(kept.features), list(entries)
         self._data = next(labelled_data(self._store, dataset, kept.features, entries))
-        self._folds = assign_folds(self._data.photos, FOLDS, seed)
+        self._folds = assign_folds(self._store, self._data.photos, FOLDS, seed)
         self._trained = folds
         self.images = [image for image, fold in self._folds.items() if fold < folds]
         folder = Path(taskclip.__file__).parent
         source = [file_id(file) for file in sorted([*folder.glob("*.py"), *folder.parent.glob("*.py")])]
-        self._basis = fingerprint(source, lookup_id(), dataset, kept.label_set, asdict(kept.features), seed, folds)
+        inputs = (dataset, kept.label_set, asdict(kept.features), self._folds)
+        self._basis = fingerprint(source, lookup_id(), *inputs, seed, folds)
         self._weights: dict[tuple, Weights] = {}
         self._seconds: dict[tuple, float] = {}
 

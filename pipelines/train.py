@@ -97,7 +97,7 @@ def train(
     source, kind = Store.open(store), SCORERS[scorer].module
     chosen = parse_settings(kind.Settings, kind.PRESETS, preset, settings)
     plan = stages.call("check labels", plan_training, source, datasets, hold_out, purposes, kind.NEEDS_PHOTOS, where)
-    fold_of = assign_folds(plan.photos, folds, seed) if folds else {}
+    fold_of = assign_folds(source, plan.photos, folds, seed) if folds else {}
     split = plan.photos.filter(image_names(plan.photos).is_in(list(fold_of)))["dataset"].unique(maintain_order=True)
     split = [dataset for dataset in split if plan.datasets[dataset].label_set]
     if folds and not split:
@@ -111,7 +111,7 @@ def train(
     label_sets = {dataset: kept.label_set or "" for dataset, kept in plan.datasets.items()}
     ids = {text: entry_id(entry) for text, entry in entries.items()}
     inputs = (plan.photos.select("photo_id", "basis").rows(), plan.tasks, plan.features and asdict(plan.features))
-    key = fingerprint(scorer, code_id(), recorded, seed, label_sets, ids, *inputs, *plan.marks.rows())
+    key = fingerprint(scorer, code_id(), recorded, seed, label_sets, ids, *inputs, *plan.marks.rows(), *fold_of.items())
     holder, shown = listed(source, Model).get(name), listed(source, Run).entries
     require_free(name, holder, bool(holder and holder.key == key), replace)
     for run in runs.keys() & shown.keys():

@@ -12,13 +12,12 @@ CELLS = 64
 SMALLEST_CELL = 8
 TOLERANCE = 8
 """Levels of 255 by which lossy coding may move a cell's mean."""
+LAYOUT_SIDE = 8
 
 
 def signature(image: Image.Image) -> bytes:
     """The size of an upright RGB picture, and the mean luma and chroma of each cell of a grid over it."""
-    cell = max(SMALLEST_CELL, -(-max(image.size) // CELLS))
-    columns, rows = (max(round(side / cell / 2), 1) * 2 for side in image.size)
-    luma, *chroma = image.resize((columns, rows), Image.Resampling.BOX, reducing_gap=4).convert("YCbCr").split()
+    luma, *chroma = image.resize(_grid(image.size), Image.Resampling.BOX, reducing_gap=4).convert("YCbCr").split()
     return SIZE.pack(*image.size) + luma.tobytes() + b"".join(plane.reduce(2).tobytes() for plane in chroma)
 
 
@@ -36,6 +35,19 @@ def same_pictures(these: Sequence[bytes], those: Sequence[bytes]) -> list[tuple[
         for other in np.flatnonzero(np.abs(samples - _sample(own)).max(1) <= TOLERANCE)
         if same_picture(own, those[int(other)])
     ]
+
+
+def layout(signed: bytes) -> np.ndarray:
+    """Coarse luma with zero mean and unit length, so that a dot product is the correlation of two pictures."""
+    luma = Image.frombytes("L", _grid(SIZE.unpack_from(signed)), signed[SIZE.size :])
+    cells = np.asarray(luma.resize((LAYOUT_SIDE, LAYOUT_SIDE), Image.Resampling.BOX), np.float32).ravel()
+    return (cells - cells.mean()) / max(float(np.linalg.norm(cells - cells.mean())), 1)
+
+
+def _grid(size: tuple[int, ...]) -> tuple[int, int]:
+    cell = max(SMALLEST_CELL, -(-max(size) // CELLS))
+    columns, rows = (max(round(side / cell / 2), 1) * 2 for side in size)
+    return columns, rows
 
 
 def _cells(signed: bytes) -> np.ndarray:
