@@ -74,6 +74,8 @@ class BuildSummary:
     """The name and SQL type of each."""
     metadata_photos: int = 0
     """Those that `metadata` named."""
+    photos_without_boxes: int = 0
+    """Those that the imported labels judge and give no box, so that nothing in them suits."""
 
 
 @reports_damage
@@ -183,7 +185,12 @@ def build(
         renamed=tuple(listing.renamed),
         metadata_columns=() if cells is None else tuple(cells["name", "type"].unique(maintain_order=True).rows()),
         metadata_photos=0 if cells is None else cells["photo_id"].n_unique(),
+        photos_without_boxes=_without_boxes(imported) if imported else 0,
     )
+
+
+def _without_boxes(labels: Labels) -> int:
+    return len(labels.photos.filter(pl.col("tasks").list.len() > 0).join(labels.boxes, "photo_id", "anti"))
 
 
 def _require_usable(mine: Sequence[PhotoRow], folder: Path | None, incomplete: str | None) -> None:

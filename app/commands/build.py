@@ -104,6 +104,11 @@ def show_summary(summary: "BuildSummary") -> None:
             f"Labels: {counted(summary.pairs_added, 'pair')} added, {summary.pairs_changed:,} changed. "
             f"The dataset has {counted(summary.labels, 'label')} and {counted(summary.tasks, 'task')}.{skipped}"
         )
+    if summary.photos_without_boxes:
+        say(
+            f"The labels have no box for {counted(summary.photos_without_boxes, 'photo')}, so any answer there counts "
+            "as wrong. That lowers AP if they were never annotated."
+        )
     if summary.metadata_columns:
         columns = ", ".join(f"{name} ({kind})" for name, kind in summary.metadata_columns)
         say(f"Metadata of {counted(summary.metadata_photos, 'photo')}: {columns}.")

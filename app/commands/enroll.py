@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from ...domain.errors import UsageError
 from .. import options
-from ..terminal import counted, say, show_table
+from ..terminal import counted, say, short_path, show_table
 
 
 def enroll(
@@ -62,7 +62,7 @@ def enroll(
         depth=depth,
         encoders=encoder or (),
     )
-    taken = [(match.path, f"{match.x:.0f},{match.y:.0f},{match.w:.0f},{match.h:.0f}") for match in summary.taken]
+    taken = [(short_path(box.path), f"{box.x:.0f},{box.y:.0f},{box.w:.0f},{box.h:.0f}") for box in summary.taken]
     show_table(["photo", "box taken (x,y,w,h)"], taken)
     say(
         f"Enrolled {summary.tool!r} in the model {summary.model}: {counted(summary.added, 'new example')}, "

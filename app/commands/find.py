@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from ...domain.errors import UsageError
 from .. import options
-from ..terminal import counted, say, show_table
+from ..terminal import counted, say, short_path, show_table
 
 if TYPE_CHECKING:
     from ...pipelines.retrieval.ranking import Answer, Match
@@ -88,7 +88,7 @@ def show_matches(matches: "list[Match]", title: str | None = None) -> None:
         (
             "near miss" if match.near_miss else rank,
             f"{match.score:.2f}",
-            _short(match.path),
+            short_path(match.path),
             f"{match.x:.0f},{match.y:.0f},{match.w:.0f},{match.h:.0f}",
             match.reason,
         )
@@ -122,10 +122,3 @@ def _asked(text: str | None, audio: Path | None) -> str:
     heard = transcribe(audio)
     say(f'Heard: "{heard}"')
     return heard
-
-
-def _short(path: str) -> str:
-    for base, prefix in ((Path.cwd(), ""), (Path.home(), "~/")):
-        if Path(path).is_relative_to(base):
-            return f"{prefix}{Path(path).relative_to(base)}"
-    return path

@@ -4,8 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from affordex.app.cli import app
 from affordex.store.schemas import EMBEDDINGS
 from affordex.store.tables import Store
+from kills_world import draw_folder, write_labels
+from typer.testing import CliRunner
 
 AFFORDEX = Path(sys.executable).with_name("affordex")
 STUCK = """
@@ -34,6 +37,20 @@ def test_forget_shows_what_will_go_and_asks(store, rows):
     agreed = subprocess.run(command, input="y\n", capture_output=True, text=True)
     assert agreed.returncode == 0 and "24 hours" in agreed.stderr
     assert len(rows(store, "from datasets")) == 1
+
+
+def test_build_counts_the_photos_that_its_labels_judge_as_empty(store, tmp_path):
+    seeds = draw_folder(tmp_path / "more", range(6, 9))
+    labels = json.loads(write_labels(file := tmp_path / "more.json", seeds).read_text())
+    file.write_text(json.dumps(labels | {"annotations": labels["annotations"][:1]}))
+    typed = ["build", tmp_path / "more", "--labels", file, "--dataset", "shed", "--store", store]
+    assert "no box for 2 photos" in CliRunner().invoke(app, list(map(str, typed))).output
+
+
+def test_enroll_shows_paths_from_the_current_folder(world, store, monkeypatch):
+    monkeypatch.chdir(world)
+    typed = ["enroll", "shed/2.png", "--tool", "green", "--box", "0,0,20,20", "--model", "tools", "--store", str(store)]
+    assert CliRunner().invoke(app, typed).stdout.splitlines()[-1].split() == ["shed/2.png", "0,0,20,20"]
 
 
 def test_a_missing_file_leads_to_verify_and_verify_to_the_repair(store, affordex):
