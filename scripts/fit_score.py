@@ -12,8 +12,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from affordex.models.zero_shot.vocabulary import parents, prior_logits
-
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 
 import numpy as np
@@ -39,6 +37,7 @@ from affordex.models.zero_shot.recognition import (
 )
 from affordex.models.zero_shot.scorer import answer_features, fit_features, fit_probability
 from affordex.models.zero_shot.suitability import suitability
+from affordex.models.zero_shot.vocabulary import parents, prior_logits
 from affordex.queries import connect
 from answers import photos_of
 from fitting import Rows, fit_logistic, keep, minimise, save

@@ -29,11 +29,15 @@ class Logits:
 
 
 def class_numbers(candidates: Candidates, classes: Sequence[str]) -> np.ndarray:
-    """The place of each box's class in `classes`, or NOTHING. Two names of one object, as sofa and couch, agree."""
+    """The place of each box's class in `classes`, or NOTHING."""
+    return class_places(candidates.class_names, classes)[candidates.classes]
+
+
+def class_places(names: Sequence[str], classes: Sequence[str]) -> np.ndarray:
+    """The place of each name in `classes`, or NOTHING. Two names of one object, as sofa and couch, agree."""
     places = {name.lower(): place for place, name in enumerate(classes) if name}
     objects = {index_of(name): place for name, place in places.items()} | {None: NOTHING}
-    numbers = [places.get(name.lower(), objects.get(index_of(name), NOTHING)) for name in candidates.class_names]
-    return np.array(numbers, np.intp)[candidates.classes]
+    return np.array([places.get(name.lower(), objects.get(index_of(name), NOTHING)) for name in names], np.intp)
 
 
 def name_logits(

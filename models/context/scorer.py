@@ -12,15 +12,15 @@ from ..candidates import Candidates
 from ..scorer import Leads, Recognised, Scores
 from ..wording import trained_shares
 from ..zero_shot import ZeroShot
-from .hypotheses import Logits, class_numbers, name_logits
+from .hypotheses import Logits, class_numbers, class_places, name_logits
 from .parameters import Learned, Words
 from .prototypes import NOTHING
 from .rescorer import Detections, assumed_scene
 from .scene import Scene, scene_of
 
 NAMED_OBJECTS = 12
-BESIDE_CLASSES = 0.3
-"""Where the detector names classes too, a box without one is mostly a second box on an object that has one."""
+BESIDE_CLASSES = 0.01
+"""Where the detector knows each class that people preferred, a box without a class only fills the ranking's tail."""
 DECIDES = 0.5
 """An answer with a smaller share ranks boxes, and selects none."""
 
@@ -74,10 +74,10 @@ class Context:
         selected = score >= self._learned.thresholds[int(candidates.detected)]
         named = self._bank.score(candidates, self._as_entry(task)) if view.unclassified.any() else None
         if named:
-            trust = BESIDE_CLASSES if candidates.known_classes else 1
-            passes = named.selected & (trust == 1 or trust * named.score >= self._learned.thresholds[1])
-            score = np.where(view.unclassified, trust * named.score, score)
-            selected = np.where(view.unclassified, passes, selected)
+            known = class_places(candidates.known_classes, self._words.classes)
+            needed = not np.isin(np.flatnonzero(self._learned.preference.tallies.preferred[task]), known).all()
+            score = np.where(view.unclassified, named.score * (1 if needed else BESIDE_CLASSES), score)
+            selected = np.where(view.unclassified, named.selected & needed, selected)
 
         def reason(index: int) -> str:
             words = named.reason(index) if named and view.unclassified[index] else self._reason(view, preferred, index)

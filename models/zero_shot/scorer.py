@@ -75,7 +75,12 @@ class ZeroShot:
         colour = None if self._sees(candidates) else suits.request.conditions.colour
         unused = " ".join(filter(None, [colour, suits.request.unused if entry.source == "bank" else ""]))
         listed = score * (lead.weight >= np.float32(max(min(entry.weights), FAINT * (entry.source == "bank"))))
-        selected = listed >= np.maximum(FITTED["selection"]["threshold"], candidates.photo_max(listed) / 2)
+        # Only one object is the largest.
+        rivals = candidates.photo_max(listed) * (1 if suits.request.conditions.size else 0.5)
+        selected = listed >= np.maximum(FITTED["selection"]["threshold"], rivals)
+        if candidates.detected:
+            # On the tuning photos, nine in ten of these are a part of a better answer, or a group that holds it.
+            selected &= candidates.classed | ~nested(candidates, listed, _alike(candidates, lead)).any(0)
         return Scores(score, selected, reason, recognised, unused=unused)
 
     def leads(self, entry: TaskEntry) -> Leads:
@@ -158,12 +163,18 @@ def fit_probability(boxes: Candidates, lead: Leading) -> np.ndarray:
     return np.where(suppressed(boxes, fits * lead.weight), SUPPRESSED * fits, fits)
 
 
-def fit_features(boxes: Candidates, lead: Leading) -> Features:
+def _alike(boxes: Candidates, lead: Leading) -> np.ndarray:
+    """A flag for each pair of `overlaps`: both boxes are taken for objects that suit equally, mostly of one kind."""
     pairs = overlaps(boxes)
-    inside, around = nested(boxes, lead.probability * lead.weight, lead.weight[pairs.own] == lead.weight[pairs.other])
+    return lead.weight[pairs.own] == lead.weight[pairs.other]
+
+
+def fit_features(boxes: Candidates, lead: Leading) -> Features:
+    pairs, alike = overlaps(boxes), _alike(boxes, lead)
+    inside, around = nested(boxes, lead.probability * lead.weight, alike)
     probability = lead.probability.clip(TINY, 0.999)
     logit, seen = np.log(probability / (1 - probability)), ~lead.by_class
-    part = (pairs.inside > NESTED) & (pairs.iou < SAME_OBJECT) & (lead.weight[pairs.own] == lead.weight[pairs.other])
+    part = (pairs.inside > NESTED) & (pairs.iou < SAME_OBJECT) & alike
     return {
         "class logit": logit * lead.by_class,
         "by encoders": seen,
