@@ -47,7 +47,7 @@ from scipy.special import expit, logit
 from setting import benchmark_store
 
 ENCODERS = [encoder_named(name) for name in ("regions", "clip", "siglip")]
-FALSE_ANSWERS = 0.015
+FALSE_ANSWERS = 0.025
 """The threshold is the lowest at which no more than this share of absent names gets an answer."""
 UNANSWERABLE_WEIGHT = 0.15
 """Each question is also asked of a photo without its answer, which counts this much."""
@@ -93,7 +93,12 @@ def main() -> None:
     fit_logistic("place", [place_rows(scorer, coco.one(one.file), one) for one in asked if one.kind == "position"])
     FITTED["first answer"], FITTED["selection"] = {"offset": 0.0}, {"threshold": 0.0}
     fit_first_answers(scorer, coco, asked)
-    false = [scorer.score(coco.one(one.file), entry_of(one.text)).score.max() for one in asked if one.kind == "absent"]
+    false = [
+        scorer.score(photos.one(one.file), entry_of(one.text)).score.max()
+        for photos, requests in ((coco, asked), (others[0], lvis_requests()))
+        for one in requests
+        if one.kind == "absent" and one.file in photos.files
+    ]
     FITTED["selection"] = {"threshold": round(float(np.quantile(false, 1 - FALSE_ANSWERS)), 2)}
     save()
 
