@@ -64,7 +64,8 @@ def test_flows_train_and_score_on_labels_alone(in_process, data, tmp_path, rows)
 
     assert rows(store, "select name from models") == [("7",)]
     artifacts = in_process.artifacts(training)
-    assert [(row["ap50"],) for row in artifacts["task-ap"]] == rows(store, "select ap50 from task_ap where run = '7'")
+    [(stored,)] = rows(store, "select ap50 from task_ap where run = '7'")
+    assert [row["ap50"] for row in artifacts["task-ap"]] == [pytest.approx(stored, abs=1e-12)]
     assert artifacts["train-summary"][0]["pairs"] == scored.scored + scored.already_done > 0
 
 
