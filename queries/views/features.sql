@@ -56,14 +56,11 @@ from steps.true_boxes
 union all
 from steps.photo_boxes;
 
+-- With `not exists`, DuckDB would hold every vector in memory before it applies a query's filter.
 create view steps.current_embeddings as
-select *
-from stored.embeddings as e
-where not exists (
-    select 1
-    from stored.embeddings as r
-    where r.redone and (r.encoder, r.image_id, r.box_id, false) = (e.encoder, e.image_id, e.box_id, e.redone)
-);
+from stored.embeddings
+anti join (select encoder, image_id, box_id, false as redone from stored.embeddings where redone)
+    using (encoder, image_id, box_id, redone);
 
 create view embeddings as
 select encoder, image_id, box_id, vector, scale, shift, variant

@@ -6,6 +6,7 @@ with example as materialized (
     from boxes
     join steps.current_embeddings using (image_id, box_id)
     where photo_id = example_photo and box_id = example_box and encoder = encoder_id(short_name)
+        and image_id = (select image_id from photos where photo_id = example_photo)
 ),
 shortlist as materialized (
     select b.*, encoder
