@@ -85,7 +85,7 @@ def metadata_values(store: Store, dataset: str, most: int = 200) -> dict[str, li
 
 def evaluated(rows: pl.DataFrame, expression: str) -> pl.Series:
     """A user's SQL expression for each row, from a database that has nothing but these rows and can reach no file."""
-    with duckdb.connect(config=dict(SANDBOX)) as sandbox:
+    with _sandbox().cursor() as sandbox:
         sandbox.register("metadata", rows.with_row_index(" row").to_arrow())
         try:
             chosen = sandbox.table("metadata").select('" row"', duckdb.SQLExpression(expression).alias("value"))
@@ -99,6 +99,12 @@ def evaluated(rows: pl.DataFrame, expression: str) -> pl.Series:
     if result.shape != (len(rows), 2):
         raise UsageError(f"Could not use {expression!r}: it must give one value for each photo.")
     return pl.DataFrame(result).sort(" row").to_series(1)
+
+
+@functools.cache
+def _sandbox() -> duckdb.DuckDBPyConnection:
+    """Starting a database takes longer than a filter does. What a cursor registers is its own."""
+    return duckdb.connect(config=dict(SANDBOX))
 
 
 def _among(rows: pl.DataFrame, name: str, values: Collection[object]) -> pl.Series:
