@@ -15,6 +15,7 @@ from ..domain.errors import AffordexError, UsageError, unknown
 from ..domain.tasks import task_name
 from ..features.detectors.base import KEPT_BOXES
 from ..features.images.photos import Photo
+from ..features.runtime.threads import in_threads
 from ..models.overlaps import SAME_OBJECT
 from ..queries.connection import connect, fetch
 from ..queries.metadata import Filter, required_photos
@@ -27,6 +28,8 @@ from .retrieval.vectors import encoder_of, homes, matrix_of, rows_at
 
 Source = Literal["detected", "true"]
 IMPORTED_BY = os.getpid()
+FILES_AT_ONCE, ROWS_AT_ONCE = 3, 1024
+"""Files are read ahead while their rows go into the matrix, in slices that fit the processor's cache."""
 
 
 class Features(NamedTuple):
@@ -81,11 +84,11 @@ def load_features(
     0.5 for a detected box. It is null where the photo was not judged for the task, or the box lies in a crowd.
     """
     every, vectors = _chosen(encoder, store, dataset, boxes, labels, where), np.zeros((0, 0), np.float32)
-    for file in every.homes:
-        found = rows_at(every.store, file, ["vector"])
-        matrix = matrix_of(found["vector"])
-        vectors = vectors if len(vectors) else np.empty((len(every.boxes), matrix.shape[1]), np.float32)
-        vectors[found["row"].to_numpy()] = matrix
+    for found in in_threads(lambda file: rows_at(every.store, file, ["vector"]), every.homes, FILES_AT_ONCE):
+        for part in found.iter_slices(ROWS_AT_ONCE):
+            matrix = matrix_of(part["vector"])
+            vectors = vectors if len(vectors) else np.empty((len(every.boxes), matrix.shape[1]), np.float32)
+            vectors[part["row"].to_numpy()] = matrix
     return Features(every.boxes, vectors)
 
 
