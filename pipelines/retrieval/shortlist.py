@@ -50,12 +50,12 @@ def search(index: Index, scorer: NamedScorer, entry: TaskEntry, leads: Leads, wa
 
 
 def _bar(matches: list[Match], estimates: Mapping[str | None, float], wanted: Wanted) -> float:
-    """The estimate that a photo needs to join the matches, given how far their own estimates fell short."""
+    """The estimate that a photo needs to join the matches, if it may fall twice as far short as theirs did."""
     if len(matches) < wanted.top:
         return LEAST_NEAR_MISS if wanted.near_misses else 1
     exact = np.array([match.score + (not match.near_miss) for match in matches])
     shortfall = np.quantile(exact - [estimates[match.photo_id] for match in matches], 0.9)
-    return exact[-1] - max(shortfall, 0) + ROUNDING
+    return exact[-1] - 2 * max(shortfall, 0) + ROUNDING
 
 
 def _estimates(
