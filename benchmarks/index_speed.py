@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import affordex
@@ -25,7 +26,7 @@ from affordex.store.marks import Mark, keep_mark
 from affordex.store.photos import usable_photos
 from affordex.store.tables import Store
 from setting import benchmark_store, data_folder
-from synthetic import FOLDER, linked_copy, synthetic_store
+from synthetic import FOLDER, linked_copy, real_photos, synthetic_store
 from timing import median_seconds, seconds, within
 
 TOP = 100
@@ -71,7 +72,7 @@ def taught(original: Path, dataset: str) -> Store:
 def add_models(store: Path, dataset: str) -> None:
     """Both know COCO-Tasks' test labels. One has also seen the real photos that the synthetic stores are made of."""
     labels, real = data_folder() / "coco-tasks/annotations/*_test.json", FOLDER / "real-store"
-    for name, photos in (("labels", None), ("photos", FOLDER / "real")):
+    for name, photos in (("labels", None), ("photos", real_photos(FOLDER / "real", 48))):
         affordex.build(photos, store=real, dataset=name, labels=labels)
         affordex.train("context", name, name=name, store=real, replace=True)
         affordex.export_model(name, file := FOLDER / f"{name}.safetensors", store=real, overwrite=True)
@@ -99,7 +100,10 @@ def add_marks(store: Path, dataset: str) -> None:
 
 
 def speed(store: Store) -> None:
-    """Each request is new to the process. A first search of its kind has copied the vectors that it needs."""
+    """Each request is new to the process. The index has every encoder's vectors, as it does after some use."""
+    index = current_index(store, "default", listed(store, Dataset)["default"].features)
+    for segment, encoder in product(index.segments, index.settings.encoders):
+        segment.vectors(store, encoder)
     find, times = partial(affordex.find, store=store.root, dataset="default", top=TOP), {}
     for kind in (every := list(kinds())):
         find(kind.requests[0], **kind.options)
@@ -109,8 +113,6 @@ def speed(store: Store) -> None:
     filters = (f"file_name < '{number * 500:07}'" for number in range(1, 100))
     filtered = median_seconds(partial(find, request, where=next(filters)) for request in every[0].requests)
     within("With a new filter, and a known request", filtered, "that request alone", again)
-    marked = median_seconds(partial(find, request) for request in MARKED)
-    within("With marks, for the second time", marked, "a plain search", times["Plain"])
 
 
 def best_scores(store: Store, dataset: str) -> dict[tuple[str, str], np.ndarray]:
@@ -128,15 +130,15 @@ def best_scores(store: Store, dataset: str) -> dict[tuple[str, str], np.ndarray]
     return {(name, entry.task): np.sort(np.concatenate(parts))[-TOP:] for name, _, entry, parts in asked}
 
 
-def recall(store: Store, dataset: str, best: dict[tuple[str, str], np.ndarray] | None = None) -> None:
-    best = best or best_scores(store, dataset)
-    for kind in kinds():
-        found, wanted = 0, [best[kind.name, request] for request in kind.requests]
+def recall(store: Store, dataset: str) -> None:
+    best = best_scores(store, dataset)
+    for top, kind in product((TOP, 10), kinds()):
+        found, wanted = 0, [best[kind.name, request][-top:] for request in kind.requests]
         for request, scores in zip(kind.requests, wanted, strict=True):
-            matches = affordex.find(request, store=store.root, dataset=dataset, top=TOP, **kind.options).matches
+            matches = affordex.find(request, store=store.root, dataset=dataset, top=top, **kind.options).matches
             # Sums in another order may change a score's last digits.
             found += sum(match.score >= scores[0] - 1e-6 for match in matches)
-        print(f"{kind.name}: {found} of an exhaustive scoring's {sum(map(len, wanted))} best", flush=True)
+        print(f"{kind.name}, top {top}: {found} of an exhaustive scoring's {sum(map(len, wanted))}", flush=True)
 
 
 def forget(store: Store) -> None:

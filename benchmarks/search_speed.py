@@ -6,19 +6,10 @@ from functools import partial
 
 import faiss
 import numpy as np
-import polars as pl
+from affordex import find, load_features
 from affordex.features.encoders import encoder_named
 from affordex.features.language.bank.vectors import name_vectors
 from affordex.features.language.requests import bank_entries
-from affordex.pipelines.find import find
-from affordex.pipelines.retrieval import ranking
-from affordex.pipelines.retrieval.candidates import stored_chunks
-from affordex.pipelines.scorers import load_scorer
-from affordex.queries import connect
-from affordex.store.catalogue import Dataset, listed
-from affordex.store.photos import usable_photos
-from affordex.store.schemas import EMBEDDINGS
-from affordex.store.tables import Store
 from setting import data_folder
 from synthetic import FOLDER, synthetic_store
 from timing import AFFORDEX, faster, median_seconds, process_seconds, seconds
@@ -34,44 +25,25 @@ print(numpy.argsort(-(numpy.load(sys.argv[1]) @ query.numpy()))[:10])
 """
 
 
-def box_vectors(store: Store) -> np.ndarray:
-    """The regions, which every box has."""
-    column = (
-        store.scan(EMBEDDINGS).filter(pl.col("box_id") != 0, encoder=REGIONS.id).select("vector").collect()["vector"]
-    )
-    return column.explode().to_numpy().reshape(len(column), -1)
-
-
 def warm_search() -> None:
     store, _ = synthetic_store(10_000, 100)
-    settings = listed(store, Dataset)["default"].features
     phrases = (data_folder() / "coco-tasks/task-phrases.txt").read_text().lower().splitlines()
     entries = [entry for entry in bank_entries(random.Random(0).sample(phrases, 40)) if entry.objects]
     print(f"First search, which makes or opens the index: {seconds(partial(find, 'hammer', store=store.root)):.1f} s")
-    answers = []
-    ours = median_seconds(lambda e=entry: answers.append(find(e.task, store=store.root, top=TOP)) for entry in entries)
+    ours = median_seconds(partial(find, entry.task, store=store.root, top=TOP) for entry in entries)
 
-    vectors = box_vectors(store)
+    vectors = load_features("regions", store=store.root).vectors
     flat = faiss.IndexFlatIP(vectors.shape[1])
     flat.add(vectors)
     queries = [name_vectors(REGIONS, entry.objects) for entry in entries[:5]]
     work = "A new task over 1 million boxes, text encoding included"
     faster(work, ours, "faiss on its objects' vectors", median_seconds(partial(flat.search, q, TOP) for q in queries))
     faster(work, ours, "faiss on one vector", median_seconds(partial(flat.search, q[:1], TOP) for q in queries))
-    del flat, vectors
-
-    scorer, exhaustive = load_scorer(store, "zero-shot", settings), [[] for _ in answers]
-    for chunk in stored_chunks(store, connect(store), "default", settings, usable_photos(store, "default"), "detected"):
-        for matches, answer in zip(exhaustive, answers, strict=True):
-            matches += ranking.answer(scorer, answer.entry, [chunk], ranking.Wanted(TOP)).matches
-    best = [sorted(matches, key=lambda match: -match.score)[:TOP] for matches in exhaustive]
-    found = sum(len(set(matches) & set(answer.matches)) for matches, answer in zip(best, answers, strict=True))
-    print(f"Of an exhaustive scoring's top {TOP}, over {len(answers)} tasks: {found} of {sum(map(len, best))} found")
 
 
 def whole_process() -> None:
     store, _ = synthetic_store(1_000, 100)
-    np.save(FOLDER / "vectors.npy", box_vectors(store))
+    np.save(FOLDER / "vectors.npy", load_features("regions", store=store.root).vectors)
     ours = process_seconds(AFFORDEX, "find", "tighten a bolt", "--store", store.root)
     theirs = process_seconds(sys.executable, "-c", SCRIPT, FOLDER / "vectors.npy", "tighten a bolt", repeats=3)
     faster("`affordex find` over 100,000 boxes, whole process", ours, "a script on open_clip and NumPy", theirs)
