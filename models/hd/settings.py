@@ -11,7 +11,7 @@ class Settings:
     """What the paper's method binds a box with: its tool's name and purposes, the name alone, or nothing."""
     temperature: float = 0.01
     """Of the paper's softmax."""
-    threshold: float = 0.3
+    threshold: float = 0.4
     """A box is taken for a tool from this probability on."""
     shortlist: int = 50
     """How many boxes of a photo, the nearest to any tool by Hamming distance, are re-ranked."""
