@@ -16,6 +16,7 @@ from ..domain.ids import fingerprint
 from ..domain.tasks import TaskEntry, task_name
 from ..features.labels.wordings import read_wordings
 from ..models import code_id
+from ..models.zero_shot.names import cache_names
 from ..queries.connection import bounded, connect, fetch, stream
 from ..queries.metadata import Filter, of_photos, required_photos
 from ..store.catalogue import Dataset, Run, listed
@@ -23,17 +24,20 @@ from ..store.forgetting import finish_forgetting
 from ..store.schemas import PREDICTIONS
 from ..store.tables import Location, Store
 from .damage import reports_damage
+from .ingest.settings import encoders_of
 from .knowledge.entries import entry_id, task_entries
 from .retrieval.candidates import Chunk, stored_chunks
 from .runs.average_precision import task_ap
 from .runs.portable import portable_scorer
 from .runs.predictions import PAIR, claim_name, pairs_to_score, prediction_rows, publish_run
-from .scorers import NamedScorer
+from .scorers import DEFAULT_MODEL, NamedScorer
 from .stages import PLAIN, Stages
 from .training.weights import seen_in_training
 
 CHUNK_PHOTOS = 128
 PAIRS_A_COMMIT = 4096
+LARGE_RUN = 10_000
+"""From this many pairs, memory matters more than the second that a later request needs to load a network again."""
 
 Boxes = Literal["detected", "true"]
 
@@ -102,6 +106,8 @@ def score(
     known = stages.call("look up tasks", task_entries, source, list(words.values()), keep=True, llm=llm)
     entries = {task: known[text] for task, text in words.items()}
     ids = {task: entry_id(entry) for task, entry in entries.items()}
+    if scorer.name.startswith(DEFAULT_MODEL) and has_photos and len(photos) * len(entries) >= LARGE_RUN:
+        stages.call("embed names", cache_names, encoders_of(kept.features), list(entries.values()))
     pairs = _pairs(connection, dataset, photos, ids)
     new, written = stages.call("skip what is done", pairs_to_score, source, key, pairs)
 

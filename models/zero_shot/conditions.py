@@ -22,9 +22,13 @@ SOFTNESS = 0.15
 """The width, in those same shares, over which a relation goes from false to true."""
 
 
+def colour_names(name: str) -> list[str]:
+    return [f"{colour} {name}" for colour in COLOURS]
+
+
 def colour_probability(encoders: Sequence[Encoder], boxes: Candidates, name: str, colour: str) -> np.ndarray:
     """The odds of that colour against the likeliest other one, since a thing can have two."""
-    texts = [name_vectors(encoder, [f"{each} {name}" for each in COLOURS]) for encoder in encoders]
+    texts = [name_vectors(encoder, colour_names(name)) for encoder in encoders]
     logits = Evidence(encoders, boxes.embeddings, texts).joint(np.zeros(len(COLOURS)))
     own = COLOURS.index(colour)
     return sigmoid(logits[:, own] - np.delete(logits, own, axis=1).max(1) + 1)

@@ -8,10 +8,12 @@ import pytest
 from affordex import models
 from affordex.domain.errors import AffordexError
 from affordex.domain.times import now
+from affordex.features.runtime.runners import text_runner
 from affordex.pipelines.build import build
 from affordex.pipelines.enroll import enroll
 from affordex.pipelines.score import score
 from affordex.pipelines.sql import sql
+from affordex.pipelines.tasks import set_task
 from PIL import Image
 
 CUP, CAT = [172, 18, 240, 290], [0, 0, 451, 300]
@@ -25,6 +27,13 @@ def test_zero_shot_beats_clip_on_real_photos(coco_tasks):
     zero_shot, clip = (score(store=coco_tasks, model=model) for model in ("zero-shot", "clip"))
     assert mean_ap(zero_shot) > 0.4
     assert mean_ap(zero_shot) > 2 * mean_ap(clip)
+
+
+def test_a_large_run_scores_with_no_text_network_in_memory(coco_tasks, monkeypatch):
+    monkeypatch.setattr("affordex.pipelines.score.LARGE_RUN", 1)
+    set_task("grind grain", objects=["saddle quern"], store=coco_tasks)
+    assert score(store=coco_tasks, tasks=["grind grain", "the red cup"]).scored > 0
+    assert text_runner.cache_info().currsize == 0
 
 
 def test_true_boxes_are_the_labelled_ones_and_otherwise_none_is_a_candidate(coco_tasks, rows):
