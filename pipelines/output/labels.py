@@ -62,7 +62,7 @@ def run_parts(connection: DuckDBPyConnection, run: str, labels: Labels, stages: 
 
     stages.progress("Exporting", 0, total)
     exported = photos.select("photo_id", "file_name", "place")
-    for some in task_ranges(sorted(_tasks(labels.photos)), len(photos)):
+    for some in task_ranges(dict(labels.photos["tasks"].explode().drop_nulls().value_counts().iter_rows())):
         for pairs in stream(connection, "export/export_predictions", PAIRS_AT_ONCE, run=run, exported=exported, **some):
             yield part(pairs)
             done += len(pairs)

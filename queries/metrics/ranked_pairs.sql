@@ -1,5 +1,5 @@
--- The scores of the `wanted` tasks on their judged photos. The range lets DuckDB skip the other tasks' row groups.
+-- The scores of the `wanted` tasks on their judged, `measured` photos. The range lets DuckDB skip other row groups.
 select task, photo_id, score[:100] as score, selected[:100] as selected
 from steps.current_predictions
-semi join (select task, photo_id from pairs semi join wanted using (task)) using (task, photo_id)
+semi join (from pairs semi join wanted using (task) semi join measured using (photo_id)) using (task, photo_id)
 where run = $run and task between $first and $last

@@ -1,6 +1,6 @@
 """Reads a run task by task, so that memory does not grow with its predictions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,8 @@ def rankings(
     ordered = fetch(connection, "metrics/ranked_photos", measured=measured)
     outcomes = _ByTask(fetch(connection, "metrics/ranked_outcomes", run=run))
     labels = _ByTask(fetch(connection, "metrics/positives", run=run).join(ordered, "photo_id"))
-    for some in task_ranges(tasks, len(photos)):
+    counts = dict(fetch(connection, "metrics/pair_counts").iter_rows())
+    for some in task_ranges({task: counts.get(task, 0) for task in tasks}):
         rows = fetch(connection, "metrics/ranked_pairs", run=run, **some)
         pairs = _ByTask(ordered.join(rows, "photo_id", maintain_order="left"))
         for task in some["wanted"]["task"]:
@@ -32,10 +33,11 @@ def rankings(
             yield _ranked(pairs[task], outcomes[task], positives)
 
 
-def task_ranges(tasks: Sequence[str], photos: int) -> Iterator[dict[str, Any]]:
-    """A few of the sorted `tasks` at a time, as the parameters `wanted`, `first` and `last` of a query."""
-    for some in pl.DataFrame({"task": tasks}).iter_slices(max(PAIRS_AT_ONCE // max(photos, 1), 1)):
-        yield {"wanted": some, "first": some["task"][0], "last": some["task"][-1]}
+def task_ranges(pairs: Mapping[str, int]) -> Iterator[dict[str, Any]]:
+    """A few tasks at a time by their numbers of `pairs`, sorted, as a query's `wanted`, `first` and `last`."""
+    tasks = pl.DataFrame(sorted(pairs.items()), {"task": pl.String, "pairs": pl.Int64}, orient="row")
+    for _, some in tasks.group_by(range=pl.col("pairs").cum_sum() // PAIRS_AT_ONCE, maintain_order=True):
+        yield {"wanted": some.select("task"), "first": some["task"][0], "last": some["task"][-1]}
 
 
 class _ByTask:

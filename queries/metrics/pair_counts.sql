@@ -1,0 +1,1 @@
+select task, count(*) as pairs from pairs semi join measured using (photo_id) group by task
