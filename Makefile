@@ -31,7 +31,7 @@ lint: install
 
 bench: install
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[bench]"
-	for name in build search index features labels evaluate score scale gpu; do $(BIN)/python benchmarks/$${name}_speed.py || exit; done
+	for name in build search index features labels evaluate score runs scale gpu; do $(BIN)/python benchmarks/$${name}_speed.py || exit; done
 	$(BIN)/python benchmarks/frames.py
 
 server: install
