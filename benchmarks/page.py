@@ -7,6 +7,7 @@ import argparse
 import os
 import random
 import re
+import secrets
 import shutil
 import subprocess
 import sys
@@ -26,6 +27,8 @@ from affordex.store.photo_files import THUMBNAILS
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
+TOKEN = secrets.token_hex()
+SIGNED_IN = {"authorization": f"Bearer {TOKEN}"}
 AFFORDEX = Path(sys.executable).with_name("affordex")
 TASKS = ("sit comfortably", "drink coffee", "cut a rope", "ride to work", "tighten a nut", "serve wine", "read a story")
 TOP, PHOTOS_A_BUILD = 24, 4
@@ -51,14 +54,14 @@ SEARCH = """async (task) => {
 @contextmanager
 def served(store: Path) -> Iterator[httpx.Client]:
     with subprocess.Popen(
-        [AFFORDEX, "serve", "--store", store, "--port", "0"], stderr=subprocess.PIPE, text=True
+        [AFFORDEX, "serve", "--store", store, "--port", "0", "--token", TOKEN], stderr=subprocess.PIPE, text=True
     ) as server:
         assert server.stderr
         try:
             line = server.stderr.readline()
-            address = re.search(r"http://\S+", line) or sys.exit(line)
+            address = re.search(r"(http://\S+)\?token", line) or sys.exit(line)
             ThreadPoolExecutor(1).submit(shutil.copyfileobj, server.stderr, sys.stderr)
-            with httpx.Client(base_url=address[0], timeout=600, trust_env=False) as api:
+            with httpx.Client(base_url=address[1], headers=SIGNED_IN, timeout=600, trust_env=False) as api:
                 yield api
         finally:
             server.terminate()
@@ -81,7 +84,7 @@ def first_results(api: httpx.Client, store: Path, dataset: str) -> None:
             shown = {}
             for task in alone:
                 # A new tab has nothing in the browser's own cache.
-                tab = browser.new_page(viewport={"width": 1440, "height": 900})
+                tab = browser.new_page(viewport={"width": 1440, "height": 900}, extra_http_headers=SIGNED_IN)
                 tab.goto(str(api.base_url.copy_merge_params({"dataset": dataset})))
                 tab.wait_for_selector(".card")
                 tab.wait_for_timeout(2500)

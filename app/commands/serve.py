@@ -1,5 +1,7 @@
 """`affordex serve`."""
 
+import secrets
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
@@ -15,7 +17,7 @@ def serve(
     ] = "127.0.0.1",
     token: Annotated[
         str | None,
-        Option(metavar="TEXT", envvar="AFFORDEX_TOKEN", help="What visitors must know. Default: AFFORDEX_TOKEN."),
+        Option(metavar="TEXT", envvar="AFFORDEX_TOKEN", help="What visitors must know. Default: a new one each time."),
     ] = None,
     allow_host: Annotated[
         list[str] | None, Option(metavar="NAME", help="Another host name to answer to, with a token. May be repeated.")
@@ -25,7 +27,10 @@ def serve(
     """Open a page to search, teach, and see why a model is wrong."""
     from ..web import server
 
-    def ready(address: str) -> None:
-        say(f"The page is at {address}{'?token=TOKEN' if token else ''} until you press Ctrl+C.")
+    # Other users of the machine reach loopback too.
+    access = replace(server.access_for(host, token, allow_host or ()), token=token or secrets.token_urlsafe())
 
-    server.serve(store, host, port, server.access_for(host, token, allow_host or ()), ready)
+    def ready(address: str) -> None:
+        say(f"The page is at {address}?token={'TOKEN' if token else access.token} until you press Ctrl+C.")
+
+    server.serve(store, host, port, access, ready)

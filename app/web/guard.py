@@ -98,7 +98,7 @@ def _sign_in(request: Request, token: str) -> Response | None:
         request.headers.get("authorization", "").removeprefix("Bearer ")
     ):
         return None
-    return _refusal(401, "This needs the server's token. Open /?token=TOKEN, or send `Authorization: Bearer TOKEN`.")
+    return _refusal(401, "Open the link that `affordex serve` printed, or send `Authorization: Bearer TOKEN`.")
 
 
 def _refusal(status: int, detail: str) -> Response:

@@ -13,12 +13,13 @@ from affordex.domain.errors import AffordexError, UsageError
 TOKEN = "a-token-for-these-tests"
 
 
-def test_the_command_serves_on_loopback_makes_no_store_and_stops_quietly(tmp_path):
+def test_the_command_serves_on_loopback_to_its_link_alone_makes_no_store_and_stops_quietly(tmp_path):
     command = [Path(sys.executable).with_name("affordex"), "serve", "--port", "0"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as server:
         try:
-            address = re.search(r"http://127\.0\.0\.1:\d+/", server.stderr.readline())[0]
-            page = httpx.get(address, timeout=60, trust_env=False)
+            link, address = re.search(r"(http://127\.0\.0\.1:\d+/)\S*", server.stderr.readline()).group(0, 1)
+            assert httpx.get(address, timeout=60, trust_env=False).status_code == 401
+            page = httpx.get(link, timeout=60, trust_env=False, follow_redirects=True)
         finally:
             server.send_signal(signal.SIGINT)
         assert (server.stderr.read(), server.wait()) == ("", 0)
