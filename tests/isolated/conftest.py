@@ -49,7 +49,7 @@ def cut_photos():
     def fill(folder, count):
         folder.mkdir(parents=True)
         whole = Image.open(next(photo for photo in sample_photos() if photo.stem == "coffee"))
-        for number, (x, y) in enumerate(np.random.default_rng(0).integers(0, 200, (count, 2))):
+        for number, (x, y) in enumerate(np.random.default_rng(0).integers(0, 200, (count, 2)).tolist()):
             whole.crop((x, y, x + 200 + number, y + 200)).save(folder / f"{number:03}.jpg")
         return folder
 
