@@ -24,9 +24,9 @@ from ...domain.errors import AffordexError
 UNDER_WAY = [StateType.PENDING, StateType.RUNNING, StateType.CANCELLING]
 
 
-def prepare(server: subprocess.Popen[bytes], api: str, pool: str, deploy: Sequence[str]) -> None:
+def prepare(server: subprocess.Popen[bytes], api: str, password: str, pool: str, deploy: Sequence[str]) -> None:
     """Waits until the server answers. `deploy` is the command that deploys."""
-    with SyncPrefectClient(api) as client:
+    with SyncPrefectClient(api, auth_string=password) as client:
         while client.api_healthcheck() is not None:
             if server.poll() is not None:
                 raise AffordexError("The Prefect server did not start. Its messages are above.")

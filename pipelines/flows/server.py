@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import secrets
 import shlex
 import signal
 import socket
@@ -21,6 +22,8 @@ NAME = "affordex"
 """Of the work pool, and of the project in prefect.yaml."""
 PREFECT = (sys.executable, "-m", "prefect", "--no-prompt")
 MARK = "# `affordex flows` keeps this file here while it runs, so that Prefect's commands reach its server.\n"
+PASSWORD = Path(".prefect/password")
+"""Other users of the machine reach loopback too, and a run can load code."""
 # Windows has neither SIGHUP nor process groups.
 HANG_UP = getattr(signal, "SIGHUP", None)
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, *filter(None, [HANG_UP]))
@@ -39,21 +42,25 @@ def serve(port: int, say: Callable[[str], None]) -> None:
             signal.signal(number, _stop)
     definition, address = _definition(), f"http://{HOST}:{port}"
     api, users_api = f"{address}/api", os.environ.get("PREFECT_API_URL")
-    os.environ.update(_settings(port))
+    password = _password()
+    os.environ.update(_settings(port, password))
     say(f"Starting Prefect, with the deployments of {definition}")
     # The worker stops first, so that the server hears what became of its runs.
     with _running("server", "start", "--host", HOST, "--port", str(port), stdout=subprocess.DEVNULL) as server:
         # Prefect reads the environment when it is imported.
         from .deployments import prepare
 
-        prepare(server, api, NAME, [*PREFECT, "deploy", "--all", "--prefect-file", str(definition)])
+        prepare(server, api, password, NAME, [*PREFECT, "deploy", "--all", "--prefect-file", str(definition)])
         with (
             _running("worker", "start", "--pool", NAME, "--type", "process", "--install-policy", "never") as worker,
-            _signpost(api) as posted,
+            _signpost(api, password) as posted,
         ):
-            say(f"Ready at {address}. Ctrl-C stops it. In another terminal, in this folder:")
+            say(f"Ready at {address}, whose password is in {PASSWORD}. Ctrl-C stops it.")
+            say("In another terminal, in this folder:")
             if users_api != api and (users_api or not posted):
                 say(f"  export PREFECT_API_URL={api}")
+            if not posted:
+                say(f"  export PREFECT_API_AUTH_STRING=$(cat {PASSWORD})")
             prefect = shlex.quote(str(Path(sys.executable).with_name("prefect")))
             say(f"  {prefect} deployment run build-features/local --param photos=FOLDER --watch")
             while server.poll() is None and worker.poll() is None:
@@ -73,12 +80,27 @@ def _definition() -> Path:
     return Path(str(files("affordex") / "prefect.yaml"))
 
 
+def _password() -> str:
+    """It lasts from start to start, so that a browser stays signed in."""
+    if not PASSWORD.is_file() or not PASSWORD.read_text().strip():
+        PASSWORD.parent.mkdir(0o700, exist_ok=True)
+        _write_private(PASSWORD, f"affordex:{secrets.token_urlsafe()}\n")
+    return PASSWORD.read_text().strip()
+
+
+def _write_private(file: Path, text: str) -> None:
+    file.unlink(missing_ok=True)
+    file.touch(0o600, exist_ok=False)
+    file.write_text(text)
+
+
 @contextlib.contextmanager
-def _signpost(api: str) -> Iterator[bool]:
+def _signpost(api: str, password: str) -> Iterator[bool]:
     """Points Prefect's commands in this folder at the server, and says whether it could. A user's own file stays."""
     file = Path("prefect.toml")
     if free := not file.exists() or file.read_text("utf-8", "replace").startswith(MARK):
-        file.write_text(f'{MARK}[api]\nurl = "{api}"\n\n[server]\nanalytics_enabled = false\n')
+        client = f'[api]\nurl = "{api}"\nauth_string = "{password}"\n'
+        _write_private(file, f"{MARK}{client}\n[server]\nanalytics_enabled = false\n")
     try:
         yield free
     finally:
@@ -86,12 +108,14 @@ def _signpost(api: str) -> Iterator[bool]:
             file.unlink(missing_ok=True)
 
 
-def _settings(port: int) -> dict[str, str]:
+def _settings(port: int, password: str) -> dict[str, str]:
     """The environment outranks every profile, so the user's other Prefect work is neither used nor changed."""
     unproxied = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), HOST]))
     return {
         "PREFECT_HOME": str(Path(".prefect").resolve()),
         "PREFECT_API_URL": f"http://{HOST}:{port}/api",
+        "PREFECT_API_AUTH_STRING": password,
+        "PREFECT_SERVER_API_AUTH_STRING": password,
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         # By default, any web page that the user opens may call the API.

@@ -140,10 +140,9 @@ def test_a_cluster_that_loses_a_node_builds_and_scores_what_one_machine_does(
 def test_a_flow_with_no_cluster_says_so_and_writes_nothing(checkout, samples, tmp_path, monkeypatch):
     from affordex.domain.errors import AffordexError
     from affordex.pipelines.flows.build import build_features
-    from prefect.settings import PREFECT_API_URL, temporary_settings
 
     monkeypatch.setenv("AFFORDEX_RUNNER", "ray")
-    with socket.socket() as deaf, temporary_settings({PREFECT_API_URL: checkout.api}):
+    with socket.socket() as deaf, checkout.as_server():
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setenv("RAY_ADDRESS", f"127.0.0.1:{deaf.getsockname()[1]}")
         with pytest.raises(AffordexError, match=r"No Ray cluster answers at 127\.0\.0\.1"):

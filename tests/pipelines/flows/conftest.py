@@ -45,6 +45,13 @@ class Checkout:
         with self.log.open("w") as log:
             self.server = subprocess.Popen(self.command, cwd=self.folder, env=self.env, stdout=log, stderr=log)
         self.wait_until(lambda: "Ready at" in self.log.read_text())
+        self.password = (self.folder / ".prefect/password").read_text().strip()
+
+    def as_server(self):
+        """A context in which this process's flows report to the server."""
+        from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
+
+        return temporary_settings({PREFECT_API_URL: self.api, PREFECT_API_AUTH_STRING: self.password})
 
     def stop(self):
         self.server.send_signal(signal.SIGINT)
@@ -67,8 +74,9 @@ class Checkout:
 
     def send(self, method, path, body):
         """While its SQLite file is locked the server answers 503, which Prefect's own client retries too."""
+        auth = tuple(self.password.split(":"))
         for _ in range(30):
-            answer = httpx.request(method, f"{self.api}/{path}", json=body, timeout=60, trust_env=False)
+            answer = httpx.request(method, f"{self.api}/{path}", json=body, auth=auth, timeout=60, trust_env=False)
             if answer.status_code != httpx.codes.SERVICE_UNAVAILABLE:
                 break
             time.sleep(0.5)
@@ -116,9 +124,8 @@ def in_process(checkout):
     """Flows that the test calls report to the checkout's server."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
-    from prefect.settings import PREFECT_API_URL, temporary_settings
 
-    with temporary_settings({PREFECT_API_URL: checkout.api}):
+    with checkout.as_server():
         yield checkout
         APILogWorker.drain_all()
         EventsWorker.drain_all()

@@ -117,6 +117,15 @@ def test_a_param_means_what_was_typed(command, typed, meant):
     assert flow.validate_parameters(sent)[name] == meant
 
 
+def test_a_name_that_prefect_reads_as_a_fraction_is_refused():
+    import jsonschema
+    from prefect.cli._utilities import load_json_key_values
+
+    sent = load_json_key_values(["run=1.10"], "parameter")
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(sent, flow_of("score").parameters.model_dump_for_openapi())
+
+
 def test_importing_a_flow_turns_telemetry_off_and_loads_no_torch(tmp_path):
     code = """
 import sys

@@ -73,6 +73,12 @@ def test_the_server_sends_no_analytics_and_serves_no_other_site(checkout):
     assert settings["api"]["cors_allowed_origins"] == f"http://127.0.0.1:{checkout.port}"
 
 
+def test_the_server_needs_a_password_that_only_its_owner_can_read(checkout):
+    assert httpx.post(f"{checkout.api}/deployments/filter", timeout=60, trust_env=False).status_code == 401
+    assert [(checkout.folder / name).stat().st_mode & 0o077 for name in ("prefect.toml", ".prefect/password")] == [0, 0]
+    assert checkout.password not in checkout.log.read_text()
+
+
 def test_a_taken_port_gets_one_message(checkout):
     second = subprocess.run(checkout.command, cwd=checkout.folder, env=checkout.env, capture_output=True, text=True)
     assert second.returncode == 1

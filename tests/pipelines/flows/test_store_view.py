@@ -10,7 +10,6 @@ expect = pytest.importorskip("playwright.sync_api").expect
 
 def test_the_pages_store_view_follows_a_build_by_a_flow(checkout, serve, tab, tmp_path):  # noqa: F811
     from affordex.pipelines.flows.build import build_features
-    from prefect.settings import PREFECT_API_URL, temporary_settings
 
     class Waiting(Squares):
         name, seen = "waiting", threading.Event()
@@ -21,7 +20,7 @@ def test_the_pages_store_view_follows_a_build_by_a_flow(checkout, serve, tab, tm
 
     def run_flow():
         name = squares(Waiting())["detector"]
-        with temporary_settings({PREFECT_API_URL: checkout.api}):
+        with checkout.as_server():
             return build_features(paint(tmp_path / "photos", range(3)), tmp_path / "store", detector=name, encoder=name)
 
     tab.goto(f"{serve(tmp_path / 'store').base_url}/?view=store")
