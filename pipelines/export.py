@@ -144,7 +144,7 @@ def export_views(
 def _format(format: str | None, out: Path, of_run: bool) -> str:
     kind = format or BY_SUFFIX.get(out.suffix.lower())
     if kind not in get_args(Format):
-        raise UsageError(f"Choose a --format: {', '.join(get_args(Format))}.")
+        raise UsageError(f"Choose --format from {', '.join(get_args(Format))}.")
     if kind == "coco-tasks" and not of_run:
         raise UsageError("The format coco-tasks is for a run's results. CSV holds all that such labels say.")
     return ("coco-results" if of_run else "coco-annotations") if kind == "coco" else str(kind)

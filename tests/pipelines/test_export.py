@@ -211,7 +211,7 @@ def test_the_users_files_are_replaced_only_when_asked(scored, tmp_path, affordex
     [
         ({"run": "other"}, AffordexError, "Choose from: mine"),
         ({"run": "mine", "tasks": ["fly"]}, AffordexError, "no task named 'fly'"),
-        ({"run": "mine", "format": "voc"}, UsageError, "Choose a --format"),
+        ({"run": "mine", "format": "voc"}, UsageError, "Choose format= from coco"),
         ({"dataset": "default", "selected": True}, UsageError, "for a run"),
         ({}, UsageError, "Export one of"),
     ],

@@ -139,6 +139,9 @@ def test_a_change_to_a_scorers_code_is_scored_again(samples, store, quick_build,
     quick_build(samples, tasks=["cup"], max_boxes=3)
     score(store=store)
     shutil.copytree(Path(models.__file__).parent, copy := tmp_path / "edited/affordex/models")
+    for part in Path(models.__file__).parents[1].iterdir():
+        if part.name != "models":
+            (copy.parent / part.name).symlink_to(part)
     with (copy / "clip.py").open("a") as file:
         file.write("CHANGED = True\n")
     code = f"from affordex.pipelines.score import score; print(score(store={str(store)!r}).scored)"
