@@ -7,7 +7,7 @@ import json
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -47,13 +47,12 @@ def enrol_tools(finder: Finder, folder: Path) -> None:
             finder.enroll(frames, tool["name"], boxes=[box["bbox"] for box in boxes])
 
 
-def loop_times(finder: Finder, frames: Iterable[np.ndarray]) -> dict[str, list]:
+def loop_times(finder: Finder, frames: Iterable[np.ndarray], unasked: Iterator[str]) -> dict[str, list]:
     def frame_and_query(pixels: np.ndarray) -> Any:
         frame = finder.see(pixels, "rgb")
         frame.find(TASK)
         return frame
 
-    unasked = cycle(dict.fromkeys(f"something to {use}" for item in bank() for use in item.uses))
     times = {"frame, with one query": [], "new query": [], "repeated query": [], "hypervectors of 100 boxes": []}
     vectors = np.random.default_rng(0).normal(size=(100, 512)).astype(np.float32)
     for pixels in frames:
@@ -85,11 +84,12 @@ def main(count: int) -> None:
     folder = data_folder() / "tools" / "darktable"
     frames = [pixels_of(path) for path in sorted((folder / "images").iterdir())[-count:]]
     plain = np.median(plain_times(frames), axis=0)[0]
+    unasked = cycle(dict.fromkeys(f"something to {use}" for item in bank() for use in item.uses))
     for encoders in SETTINGS:
         with tempfile.TemporaryDirectory() as store:
             finder = Finder(store=store, encoders=encoders)
             enrol_tools(finder, folder)
-            times = loop_times(finder, frames)
+            times = loop_times(finder, frames, unasked)
         frame = np.median(times["frame, with one query"], axis=0)[0]
         faster(f"A frame with {' and '.join(encoders)}, five tools", frame / 1000, "plain OWL-ViT", plain / 1000)
         for step, spent in times.items():
