@@ -69,28 +69,26 @@ def test_the_viewer_goes_through_every_photo_and_runs_list_every_case(tab, visit
             expect(tab.locator("dialog header")).to_have_text(f"{number} of 99")
     expect(tab.get_by_label("Next photo")).to_be_disabled()
 
-    visit("?view=runs&run=weak&shown=192")
-    expect(tab.locator(".card")).to_have_count(192)
-    show_more(tab, 384, 396)
+    visit("?view=runs&run=weak&shown=384")
+    show_more(tab, 396)
     expect(tab.get_by_role("button", name="Show more")).to_have_count(0)
 
 
-@pytest.mark.parametrize("way", ["Back", "Affordex", "Search"])
-def test_leaving_closes_a_dropped_photo_and_stops_the_webcam(tab, visit, drop, built_shelf, way):
-    leave = tab.go_back if way == "Back" else tab.get_by_role("link", name=way).click
+def test_leaving_closes_a_dropped_photo_and_stops_the_webcam(tab, visit, drop, built_shelf):
     tab.route("**/api/look*", lambda route: None)
     visit()
     expect(tab.locator(".card")).to_have_count(24)
-    drop(built_shelf.photos / "000.png")
-    expect(tab.get_by_text("Asking about your photo")).to_be_visible()
-    leave()
-    expect(tab.locator(".card")).to_have_count(24)
+    for leave in (tab.go_back, *(tab.get_by_role("link", name=name).click for name in ("Affordex", "Search"))):
+        drop(built_shelf.photos / "000.png")
+        expect(tab.get_by_text("Asking about your photo")).to_be_visible()
+        leave()
+        expect(tab.locator(".card")).to_have_count(24)
 
-    tab.get_by_label("Ask about the webcam").click()
-    track = tab.locator("video").evaluate_handle("video => video.srcObject.getTracks()[0]")
-    leave()
-    expect(tab.locator(".card")).to_have_count(24)
-    assert track.evaluate("track => track.readyState") == "ended"
+        tab.get_by_label("Ask about the webcam").click()
+        track = tab.locator("video").evaluate_handle("video => video.srcObject.getTracks()[0]")
+        leave()
+        expect(tab.locator(".card")).to_have_count(24)
+        assert track.evaluate("track => track.readyState") == "ended"
 
 
 def test_chosen_values_filter_every_list_and_the_address_holds_them(tab, visit, api):

@@ -5,7 +5,7 @@ import pytest
 from affordex.domain.ids import file_id
 from affordex.pipelines.enroll import enroll
 from affordex.pipelines.find import find
-from affordex.pipelines.tasks import show_task
+from affordex.pipelines.tasks import set_task, show_task
 from PIL import Image
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -241,7 +241,7 @@ def test_a_lesson_goes_to_the_chosen_model_and_its_name_leads_to_its_results(tab
     expect(tab.locator(".why b").first).to_have_text("ZX-81")
 
 
-def test_an_answer_says_what_was_not_used_and_sets_near_misses_apart(tab, visit, store):
+def test_an_answer_says_what_stands_in_and_was_not_used_and_sets_near_misses_apart(tab, visit, store):
     answer = find(request := "the cup behind the laptop", store=store, near_misses=True, top=24)
     misses = sum(match.near_miss for match in answer.matches)
     visit(f"?q={request}")
@@ -249,9 +249,10 @@ def test_an_answer_says_what_was_not_used_and_sets_near_misses_apart(tab, visit,
     expect(tab.locator(".chip:not(.absent)").first).to_have_text(re.compile("cup|mug"))
     tab.get_by_label("Show").select_option("near misses too")
     expect(tab.locator(".summary")).to_contain_text(f"and {misses} near miss")
-    visit("?q=cup&min_score=1")
+    set_task("crush a nut", store=store, objects={"hammer": 1, "cup": 0.4})
+    visit("?q=crush a nut&min_score=1")
     tab.get_by_role("link", name="Show near misses").click()
-    expect(tab.locator(".near-misses .why").first).to_contain_text("near miss")
+    expect(tab.locator(".near-misses .why").first).to_contain_text(re.compile("^cup.*stand-in near miss"))
     expect(tab.locator(".state h2")).to_contain_text("Nothing in 2 photos suits")
 
 
