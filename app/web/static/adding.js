@@ -35,7 +35,7 @@ export function offerToAdd(files) {
   };
   const others = visible.length - photos.length;
   showPanel(`Add ${counted(photos.length, "photo")} to a dataset`,
-    el("p", { class: "hint" }, "The store keeps a copy of each. ", others > 0 && `Left out, as no photo: ${counted(others, "file")}.`),
+    el("p", { class: "hint" }, "Choose one, or type a new name. The store keeps a copy of each photo. ", others > 0 && `${counted(others, "other file")} will be left out.`),
     el("form", { class: "buttons", onsubmit },
       field("Add to", dataset), el("datalist", { id: "datasets" }, choices.datasets.map(({ name }) => el("option", { value: name }))),
       el("button", { class: "primary" }, "Add"), button("Cancel", () => fill(area))));

@@ -42,7 +42,7 @@ export function metadataFilter(change) {
     [dataset, chosen] = [query.dataset, parsed(query.where)];
     const values = Object.values(chosen).flat().map((value) => value ?? "none");
     fill(title, values.length ? `Filter: ${values.join(", ")}` : "Filter");
-    element.classList.toggle("active", values.length > 0);
+    element.classList.toggle("active", Boolean(query.where));
     if (moved && !area.hidden) list();
     else tick();
   }

@@ -24,10 +24,7 @@ export function searchView() {
   const filter = metadataFilter((where) => typed({ where }));
   // Counts what the user does, so that words which come late can tell that they are.
   let actions = 0;
-  const input = el("input", {
-    type: "search", maxlength: 500, autocomplete: "off", "aria-label": "Task",
-    placeholder: "What do you need to do? Such as: open a parcel",
-  });
+  const input = el("input", { type: "search", maxlength: 500, autocomplete: "off", "aria-label": "Task", placeholder: "What do you need to do?" });
 
   function ask(text) {
     grid.forget();
@@ -96,13 +93,13 @@ export function searchView() {
   return { element, show, storeChanged, leave: () => { listening.abort(); brought.leave(); } };
 }
 
-function selectsFor({ dataset, model, min_score, near_misses }, change) {
+function selectsFor({ dataset, model, min_score, near_misses, like }, change) {
   const datasets = choices.datasets.map(({ name, photos }) => [name, `${name} (${number(photos)})`]);
   const models = [["", PLAIN_SEARCH], ...choices.models.map(({ name }) => [name, name])];
   return [
     choice("Dataset", datasets.length ? datasets : [["", "none yet"]], dataset, (name) => change({ dataset: name, where: null, brought: null })),
-    choice("Model", models, model, (name) => change({ model: name })),
-    choice("Show", SHOWN, near_misses ? "near" : min_score,
+    !like && choice("Model", models, model, (name) => change({ model: name })),
+    !like && choice("Show", SHOWN, near_misses ? "near" : min_score,
       (value) => change(value === "near" ? { min_score: null, near_misses: true } : { min_score: value, near_misses: null })),
   ];
 }

@@ -4,7 +4,7 @@ export const number = (value) => value.toLocaleString("en");
 
 export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : /[xs]$/.test(noun) ? "es" : "s"}`;
 
-export const points = (share, digits = 1) => (share == null ? "–" : (100 * share).toFixed(digits).replace("-", "−"));
+export const points = (share, digits = 1) => (share == null ? "–" : (100 * share).toFixed(digits).replace(/^-(?=[0.]*$)/, "").replace("-", "−"));
 
 export const signedPoints = (share, digits) => (share > 0 ? "+" : "") + points(share, digits);
 

@@ -79,7 +79,7 @@ def test_a_dropped_folder_is_added_with_progress_and_goes_on_after_a_failure(
     expect(tab.locator(".card")).to_have_count(1)
     drop(folder)
     panel, first = tab.get_by_label("Adding photos"), hold(r"uploads/\w+/build")
-    expect(panel).to_contain_text(re.compile("Add 9 photos.*as no photo: 1 file"))
+    expect(panel).to_contain_text(re.compile("Add 9 photos.*1 other file will be left out"))
     tab.keyboard.press("Enter")
     request, second = first(), hold(r"uploads/\w+/build")
     request.continue_()
