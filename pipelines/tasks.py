@@ -143,7 +143,7 @@ def _weights(objects: Objects, next_weight: float | None) -> dict[str, float]:
     for name, weight in (objects if isinstance(objects, Mapping) else dict.fromkeys(objects)).items():
         if weight is not None and not 0 < weight <= 1:
             raise UsageError(f"A weight is above 0 and at most 1, and {name!r} has {weight:g}.")
-        weight = weights.setdefault(_phrase(name), default if weight is None else weight)
+        weight = weights.setdefault(_phrase(name), default if weight is None else float(weight))
         default = max(round(weight * next_weight, 4), 0.01) if next_weight else 1.0
     return weights
 
