@@ -48,7 +48,7 @@ def save_report(comparison: Comparison, out: Path, store: Location = None, overw
     style, script = "".join(map(_static, STYLES)), _with_imports("report.js", set())
     policy = f"default-src 'none'; img-src data:; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'"
     page = PAGE.format(
-        policy=policy, title=html.escape(" and ".join(comparison.runs)), style=style, data=data, script=script
+        policy=policy, title=html.escape(", ".join(comparison.runs)), style=style, data=data, script=script
     )
     with writing(path) as draft:
         draft.write_bytes(page.encode())

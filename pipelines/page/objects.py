@@ -17,10 +17,15 @@ def sought_objects(entry: TaskEntry) -> tuple[str, ...]:
     return tuple(name for name, weight in zip(entry.objects, entry.weights, strict=True) if weight >= least)
 
 
-def not_found(answer: Answer) -> list[str]:
-    """The sought objects that none of the listed answers shows."""
-    seen = {match.object for match in answer.matches if match.object and not match.near_miss}
-    return [name for name in sought_objects(answer.entry) if not any(_is_a(other, name) for other in seen)]
+def found_and_not(answer: Answer) -> tuple[list[str], list[str]]:
+    """The sought objects that the listed answers show, and those that none of them shows.
+
+    An answer that the bank cannot name, such as a taught tool, may be any of them. None is then said to be absent.
+    """
+    seen, sought = {match.object for match in answer.matches if not match.near_miss}, sought_objects(answer.entry)
+    found = [name for name in sought if any(other and _is_a(other, name) for other in seen)]
+    unsure = any(not other or (index_of(other) is None and other not in found) for other in seen)
+    return found, [] if unsure else [name for name in sought if name not in found]
 
 
 def correct(store: Store, task: str, add: Sequence[str], remove: Sequence[str]) -> TaskEntry:

@@ -22,7 +22,7 @@ from ..retrieval.ranking import Answer, Match, Outcome, Wanted
 from ..similar import similar
 from .gallery import LARGE, SMALL, Box, Gallery, ShownPhoto, Values, data_url, row_as, rows_as
 from .marks import NamedProposal, Proposal, proposals
-from .objects import not_found, sought_objects
+from .objects import found_and_not, sought_objects
 
 KEPT_FRAMES = 4
 
@@ -49,8 +49,10 @@ class Found:
     task: str
     objects: tuple[str, ...]
     """What the task calls for, best first."""
+    found: list[str]
+    """Those of them that a listed answer shows."""
     not_found: list[str]
-    """Those of them that none of the listed answers shows."""
+    """Those that none shows. Empty where an answer may be any of them."""
     corrected: bool
     """The objects are the user's own."""
     outcome: Outcome
@@ -165,7 +167,7 @@ def _by_photo(gallery: Gallery, matches: list[Match], verdicts: dict[tuple, Verd
 def _found(answer: Answer, photos: list[FoundPhoto]) -> Found:
     objects, own = sought_objects(answer.entry), answer.entry.source == USER
     return Found(
-        answer.entry.task, objects, not_found(answer), own, answer.outcome, answer.unused, answer.photos, photos
+        answer.entry.task, objects, *found_and_not(answer), own, answer.outcome, answer.unused, answer.photos, photos
     )
 
 

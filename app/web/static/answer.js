@@ -24,7 +24,7 @@ export function sought(found, complete, corrected) {
     ...(objects.length > OBJECTS_NAMED ? [el("span", null, `and ${objects.length - OBJECTS_NAMED} more`)] : []),
   ];
   return el("div", { class: "sought" },
-    chips("Found", named(found.objects.filter((name) => !found.not_found.includes(name)))),
+    chips("Found", named(found.found)),
     chips(complete ? "Not found" : "Not among these", named(found.not_found, "chip absent")),
     found.unused !== "" && el("p", { class: "unused" }, `These words were not used: ${found.unused}.`),
     correction(found, corrected));

@@ -62,7 +62,7 @@ export function gridArea() {
             summary(foundCount(page), sought(page.found, !page.more || page.results.at(-1).near_miss, corrected)),
             answers.length || page.found.outcome === "found" ? cards(answers, opens) : nothingSuits(page.found),
             misses.length > 0 && el("section", { class: "near-misses" },
-              el("h2", null, "Near misses"), el("p", { class: "hint" }, "These scored too low to be answers."), cards(misses, opens)),
+              el("h2", null, "Near misses"), el("p", { class: "hint" }, "These came close, and are no answers."), cards(misses, opens)),
           ];
         },
       };

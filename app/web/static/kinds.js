@@ -13,8 +13,8 @@ export const KINDS = {
 
 export const PASSED_OVER = {
   "score": "no box with so low a score was selected for this task",
-  "another box in its photo": "lower scores were, but a better box in this photo was preferred",
-  "not its score": "lower scores were, so the model left it out for another cause than its score",
+  "another box in its photo": "a box in this photo scores higher, and was selected",
+  "not its score": "lower scores were selected, so its score is not the cause",
 };
 
 const [MOST_WRONG_DRAWN, LEAST_SCORE_DRAWN, LEAST_SHARE_DRAWN] = [6, 0.01, 0.05];

@@ -31,9 +31,10 @@ export function resultRows({ photo, results }, marks, boxes, most = Infinity) {
 export function card(item, marks, opens) {
   const { photo, results } = item;
   const [boxes, more] = [resultBoxes(item), results.length - ROWS_ON_A_CARD];
+  const drawn = boxes.filter((_, place) => place < ROWS_ON_A_CARD || !results[place].near_miss);
   const fallen = results.length > 0 && results.every((result) => result.fallen);
   return el("li", { class: fallen ? "card fallen" : "card" },
-    opens(item, picture(photo, imageAddress(photo), boxes.toReversed()), `Open ${photo.file_name}`),
+    opens(item, picture(photo, imageAddress(photo), drawn.toReversed()), `Open ${photo.file_name}`),
     resultRows(item, marks, boxes, ROWS_ON_A_CARD),
     el("p", { class: "name", title: photo.path }, fileName(photo.file_name), more > 0 && el("i", null, `+${more} more`)));
 }

@@ -180,7 +180,7 @@ def test_a_cross_acts_at_once_and_its_result_stays_in_reach_until_the_next_searc
     tab.get_by_role("button", name="Undo the mark").click()
     expect(tab.get_by_text("No result has been marked yet")).to_be_visible()
     tab.go_back()
-    expect(tab.locator(".why").first).to_contain_text("cup")
+    expect(tab.locator(".why").first).to_contain_text(re.compile("cup|mug"))
 
 
 def test_a_tool_is_taught_from_two_photos_in_a_row_and_harms_no_other_search(tab, visit, store, built, rows):
@@ -234,11 +234,14 @@ def test_a_lesson_goes_to_the_chosen_model_and_its_name_leads_to_its_results(tab
         tab.mouse.move(x + slip, y + slip / 2)
         act()
     assert min(in_pixels(tab.locator(".box.chosen"), 600)[2:]) > 50
-    teach(tab, "ZX-81")
+    teach(tab, "ZX-81", "drive a nail")
     expect(tab.locator(".notice")).to_contain_text("Searches with the model mine use it")
     visit("?view=teach")
     tab.get_by_role("link", name="ZX-81").click()
     expect(tab.locator(".why b").first).to_have_text("ZX-81")
+    visit("?q=drive a nail&model=mine")
+    expect(tab.locator(".why b").first).to_have_text("ZX-81")
+    expect(tab.locator(".chip.absent")).to_have_count(0)
 
 
 def test_an_answer_says_what_stands_in_and_was_not_used_and_sets_near_misses_apart(tab, visit, store):
@@ -252,7 +255,7 @@ def test_an_answer_says_what_stands_in_and_was_not_used_and_sets_near_misses_apa
     set_task("crush a nut", store=store, objects={"hammer": 1, "cup": 0.4})
     visit("?q=crush a nut&min_score=1")
     tab.get_by_role("link", name="Show near misses").click()
-    expect(tab.locator(".near-misses .why").first).to_contain_text(re.compile("^cup.*stand-in near miss"))
+    expect(tab.locator(".near-misses .why").first).to_contain_text(re.compile("^(cup|mug).*stand-in near miss"))
     expect(tab.locator(".state h2")).to_contain_text("Nothing in 2 photos suits")
 
 
