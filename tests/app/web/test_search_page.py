@@ -136,28 +136,29 @@ def test_a_clicked_box_teaches_the_next_search_until_it_is_removed(tab, visit, s
 
 
 def test_the_keyboard_alone_marks_and_chooses_a_box(tab, visit, store, rows):
-    def reach(label):
+    def reach(selector):
         for _ in range(40):
             tab.keyboard.press("Tab")
-            if tab.evaluate("document.activeElement.ariaLabel") == label:
+            if tab.evaluate("selector => document.activeElement.matches(selector)", selector):
                 return
-        pytest.fail(f"Tab does not reach {label}")
+        pytest.fail(f"Tab does not reach {selector}")
 
-    def press_to_mark(label):
-        reach(label)
-        with tab.expect_response("**/api/marks"):
+    def press_to_mark(verdict):
+        reach(f".results li:first-child .{verdict}")
+        with tab.expect_response("**/api/search*"):
             tab.keyboard.press("Space")
+        expect(tab.locator("[aria-busy=true]")).to_have_count(0)
         return rows(store, "select task, file_name, verdict from marks")
 
     visit("?q=drink coffee")
     expect(tab.locator(".card").first).to_be_visible()
-    assert press_to_mark("Mark result 1 right") == [("drink coffee", "coffee.png", "right")]
-    assert press_to_mark("Mark result 1 wrong") == [("drink coffee", "coffee.png", "wrong")]
-    expect(tab.get_by_label("Mark result 1 wrong")).to_have_attribute("aria-pressed", "true")
-    reach("Open coffee.png")
+    assert press_to_mark("right") == [("drink coffee", "coffee.png", "right")]
+    assert press_to_mark("wrong") == [("drink coffee", "coffee.png", "wrong")]
+    expect(tab.locator(".verdicts .wrong").first).to_have_attribute("aria-pressed", "true")
+    reach(".opens")
     tab.keyboard.press("Enter")
-    assert press_to_mark("Mark result 1 wrong") == []
-    reach("Box")
+    assert press_to_mark("wrong") == []
+    reach("[aria-label=Box]")
     tab.keyboard.press("ArrowDown")
     assert in_pixels(tab.locator(".box.chosen"), 600) == in_pixels(tab.locator("dialog .box.best"), 600)
     tab.keyboard.press("Escape")
@@ -168,6 +169,8 @@ def test_the_keyboard_alone_marks_and_chooses_a_box(tab, visit, store, rows):
 
 def test_a_cross_acts_at_once_and_its_result_stays_in_reach_until_the_next_search(tab, visit):
     visit("?q=cup")
+    place = tab.locator(".box.best").first.get_attribute("style")
+    crossed = tab.locator(f'.box[style="{place}"]')
     tab.get_by_label("Mark result 1 wrong").click()
     expect(tab.locator(".why").first).to_contain_text("left the list")
     tab.keyboard.press("Space")
@@ -175,12 +178,13 @@ def test_a_cross_acts_at_once_and_its_result_stays_in_reach_until_the_next_searc
     tab.keyboard.press("Space")
     expect(tab.locator(".why").first).to_contain_text("left the list")
     tab.get_by_role("button", name="Search").click()
-    expect(tab.locator(".state")).to_contain_text("Nothing in 2 photos suits")
+    expect(tab.locator(".summary")).to_be_visible()
+    expect(crossed).to_have_count(0)
     tab.get_by_role("link", name="Teach").click()
     tab.get_by_role("button", name="Undo the mark").click()
     expect(tab.get_by_text("No result has been marked yet")).to_be_visible()
     tab.go_back()
-    expect(tab.locator(".why").first).to_contain_text(re.compile("cup|mug"))
+    expect(crossed).to_have_count(1)
 
 
 def test_a_tool_is_taught_from_two_photos_in_a_row_and_harms_no_other_search(tab, visit, store, built, rows):
