@@ -163,7 +163,8 @@ def score_batch(
         scores = scorer.scorer.score(part.candidates, entries[task]) if len(part.candidates) else None
         rows.append(prediction_rows(part, task, scores, keep_top))
     seen = chunk.photos.select("photo_id", seen_in_training=seen_in_training(scorer.trained_on))
-    return pairs.join(seen, "photo_id", maintain_order="left").hstack(pl.concat(rows).drop(PAIR))
+    # Polars can hang when it pickles several chunks that NumPy owns, as it must on a Ray worker.
+    return pairs.join(seen, "photo_id", maintain_order="left").hstack(pl.concat(rows).drop(PAIR)).rechunk()
 
 
 def _wording(dataset: str, kept: Dataset, tasks: Sequence[str], wording: str | Path | None) -> dict[str, str]:
