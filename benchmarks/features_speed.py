@@ -32,7 +32,7 @@ def load() -> None:
     peaks = {name: peak_gigabytes(sys.executable, "-c", script, store.root) for name, script in SCRIPTS.items()}
     files, ours = store.files(EMBEDDINGS), partial(affordex.load_features, "regions", store=store.root)
     matrix = ours().vectors.nbytes / 2**30
-    [encoder] = affordex.connect(store).sql("select encoder_id('regions')").fetchone()
+    [(encoder,)] = affordex.connect(store).sql("select encoder_id('regions')").fetchall()
     peers = {
         "Polars on those files": partial(pl.read_parquet, files),
         "Polars on that encoder's rows": pl.scan_parquet(files).filter(encoder=encoder).collect,

@@ -30,7 +30,7 @@ from .retrieval.ranking import Match, Wanted
 from .retrieval.vectors import encoder_of
 from .stages import PLAIN, Stages
 
-BOXES_A_MATCH, SPARE_BOXES = 30, 2000
+BOXES_A_MATCH, SPARE_BOXES = 15, 1500
 """How many of the nearest hypervectors are ranked by their vectors."""
 NAMED_FROM = 0.1
 """A box that is less likely than this to be any object gets no name."""

@@ -41,6 +41,7 @@ Value = TypeVar("Value")
 REVISION = 2
 SEGMENT_BOXES = 100_000
 CHUNK_BOXES = 25_000
+SAMPLE_STEP = 13
 SAVED_FROM_BOXES = 2_000
 """Fewer boxes than this are recognised faster than they are worth saving."""
 MOST_SMALL_SEGMENTS = 8
@@ -77,7 +78,11 @@ class Index:
 
     def best(self, values: np.ndarray, count: int) -> np.ndarray:
         """The rows of live photos that have the highest finite values, ascending."""
-        rows = np.flatnonzero((values > -np.inf) & np.repeat(self.live, self.boxes.counts))
+        # They are no lower than the best of a sample, which rules out most rows in one pass.
+        sample = values[::SAMPLE_STEP][self.live[self.boxes.photo[::SAMPLE_STEP]]]
+        floor = np.partition(sample, -count)[-count] if count < len(sample) else -np.inf
+        rows = np.flatnonzero(values >= max(floor, np.finfo(values.dtype).min))
+        rows = rows[self.live[self.boxes.photo[rows]]]
         return np.sort(rows[np.argpartition(values[rows], -count)[-count:]]) if count < len(rows) else rows
 
     def chunks(self, rows: np.ndarray) -> Iterator[Chunk]:
