@@ -60,7 +60,7 @@ group by all;
 create view steps.match_keys as
 select
     run, task, photo_id, attempt, positives, match_set = r.run_key as by_pair,
-    if(by_pair, r.run_key || '/' || md5(concat_ws(' ', task, photo_id, attempt, p.revision, digest))[:16], match_set) as key
+    if(by_pair, r.run_key || '/' || md5(concat_ws(' ', task, photo_id, attempt, p.revision, hex(digest)))[:16], match_set) as key
 from steps.latest_predictions as p
 join steps.run_tasks as r using (run, task)
 join steps.labelled_pairs using (label_set, task, photo_id);
