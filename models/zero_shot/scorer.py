@@ -79,8 +79,8 @@ class ZeroShot:
         rivals = candidates.photo_max(listed) * (1 if suits.request.conditions.size else 0.5)
         selected = listed >= np.maximum(FITTED["selection"]["threshold"], rivals)
         if candidates.detected:
-            # On the tuning photos, nine in ten of these are a part of a better answer, or a group that holds it.
-            selected &= candidates.classed | ~nested(candidates, listed, _alike(candidates, lead)).any(0)
+            # On the tuning photos, three in four of these are a part of a better answer, or a group that holds it.
+            selected &= ~nested(candidates, listed, _alike(candidates, lead)).any(0)
         return Scores(score, selected, reason, recognised, unused=unused)
 
     def leads(self, entry: TaskEntry) -> Leads:

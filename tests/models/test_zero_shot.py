@@ -86,3 +86,8 @@ def test_a_condition_picks_one_box_and_its_reason_says_so(text, place, words):
 
 def test_a_relation_to_an_object_that_is_not_there_gets_no_answer():
     assert chosen("the cup next to the cat", ("cup", 0, 0, 50, 50), ("dog", 60, 0, 50, 50)) == []
+
+
+def test_a_part_of_an_answer_is_no_second_answer():
+    spoon_and_its_bowl = photos(["mug", "mug"], boxes=[[0, 0, 100, 300], [5, 200, 90, 100]])
+    assert ZeroShot([]).score(spoon_and_its_bowl, SERVE).selected.tolist() == [True, False]
