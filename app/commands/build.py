@@ -104,6 +104,8 @@ def show_summary(summary: "BuildSummary") -> None:
             f"Labels: {counted(summary.pairs_added, 'pair')} added, {summary.pairs_changed:,} changed. "
             f"The dataset has {counted(summary.labels, 'label')} and {counted(summary.tasks, 'task')}.{skipped}"
         )
+    if summary.pairs_added and summary.labels_only < summary.photos:
+        say("A build with labels takes only the photos that they name.")
     if summary.photos_without_boxes:
         say(
             f"The labels have no box for {counted(summary.photos_without_boxes, 'photo')}, so any answer there counts "
@@ -141,4 +143,5 @@ def _show_changes(summary: "BuildSummary") -> None:
 def show_unknown(tasks: tuple[str, ...]) -> None:
     if tasks:
         more = f" and {len(tasks) - 5} more" if len(tasks) > 5 else ""
-        say(f"The bank does not know {', '.join(map(repr, tasks[:5]))}{more}.")
+        names = ", ".join(map(repr, tasks[:5]))
+        say(f"The bank does not know {names}{more}, so only an enrolled tool or a trained model can answer.")

@@ -1,7 +1,7 @@
 """Ranks the boxes that a scorer selects, and says why where there is none."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -38,7 +38,7 @@ class Match:
 
 @dataclass(frozen=True)
 class Answer:
-    entry: TaskEntry
+    entry: TaskEntry = field(repr=False)
     """What was known of the task."""
     model: str
     photos: int
