@@ -18,7 +18,11 @@ VIEWS = {
     "labels": "select * exclude (label_id) from labels",
     "runs": "select run, dataset, model, list_sort(tasks) from steps.runs",
     "predictions": "from predictions",
-    "matches": "select * exclude (label_id) from matches",
+    # A new photo renumbers `tie_order`, and only its order has a meaning.
+    "matches": """
+        select * exclude (label_id) replace (rank() over (partition by run, task order by tie_order) as tie_order)
+        from matches
+    """,
     "task_ap": "from task_ap",
     "models": "select name, model_key, tasks, safetensors from models left join stored.weights using (model_key)",
     "enrolments": "select * exclude (created_at) from enrolments",
