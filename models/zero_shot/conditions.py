@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...domain.boxes import iou
+from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ...features.language.bank.vectors import name_vectors
 from ...features.language.grammar import COLOURS
@@ -13,6 +14,7 @@ from ..numerics import sigmoid, spans
 from ..overlaps import SAME_OBJECT
 from .coefficients import Features
 from .evidence import Evidence
+from .suitability import suitability
 
 UNLIKELY = 0.02
 """A box that is less likely than this to be the object is no rival and no anchor."""
@@ -22,13 +24,15 @@ SOFTNESS = 0.15
 """The width, in those same shares, over which a relation goes from false to true."""
 
 
-def colour_names(name: str) -> list[str]:
+def colour_names(entry: TaskEntry) -> list[str]:
+    """Each colour with the object that a request names, or with 'object' where it gives a purpose."""
+    name = entry.objects[0] if suitability(entry).request.by_name and entry.objects else "object"
     return [f"{colour} {name}" for colour in COLOURS]
 
 
-def colour_probability(encoders: Sequence[Encoder], boxes: Candidates, name: str, colour: str) -> np.ndarray:
+def colour_probability(encoders: Sequence[Encoder], boxes: Candidates, entry: TaskEntry, colour: str) -> np.ndarray:
     """The odds of that colour against the likeliest other one, since a thing can have two."""
-    texts = [name_vectors(encoder, colour_names(name)) for encoder in encoders]
+    texts = [name_vectors(encoder, colour_names(entry)) for encoder in encoders]
     logits = Evidence(encoders, boxes.embeddings, texts).joint(np.zeros(len(COLOURS)))
     own = COLOURS.index(colour)
     return sigmoid(logits[:, own] - np.delete(logits, own, axis=1).max(1) + 1)

@@ -17,7 +17,7 @@ def cache_names(encoders: Sequence[Encoder], entries: Iterable[TaskEntry]) -> No
         suits = suitability(entry)
         lists.append(list(suits.outside))
         if suits.request.conditions.colour:
-            lists.append(colour_names(entry.objects[0] if suits.request.by_name else "object"))
+            lists.append(colour_names(entry))
     for encoder in with_text(encoders):
         text_runner.cache_clear()
         for names in filter(None, lists):

@@ -125,11 +125,9 @@ class ZeroShot:
         self, boxes: Candidates, entry: TaskEntry, probability: np.ndarray
     ) -> Iterator[tuple[str, np.ndarray]]:
         """Each condition in words, with its probability. A later one is judged among the boxes that meet the rest."""
-        request = suitability(entry).request
-        asked = request.conditions
+        asked = suitability(entry).request.conditions
         if asked.colour and self._sees(boxes):
-            name = entry.objects[0] if request.by_name and entry.objects else "object"
-            yield asked.colour, (met := colour_probability(self._encoders, boxes, name, asked.colour))
+            yield asked.colour, (met := colour_probability(self._encoders, boxes, entry, asked.colour))
             probability = probability * met
         if asked.relation and asked.anchor:
             anchor = self.leading(boxes, suitability(TaskEntry(asked.anchor, (asked.anchor,), (1.0,), (), "user")))
