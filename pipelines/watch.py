@@ -38,8 +38,8 @@ class WatchedFrame:
     def picture(self) -> Image.Image:
         """The frame with its boxes drawn."""
         picture = self.photo.image.copy()
-        for task, matches in self.matches.items():
-            draw_boxes(picture, [(match, f"{task} {match.score:.2f}") for match in matches])
+        answers = ([(match, f"{task} {match.score:.2f}") for match in found] for task, found in self.matches.items())
+        draw_boxes(picture, *answers)
         return picture
 
 

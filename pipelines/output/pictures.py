@@ -16,7 +16,11 @@ MARK = "Affordex picture of matches"
 TILE = 640
 MOST_PHOTOS = 12
 GAP = 8
+CAPTION_HEIGHT = 26
 BEST, OTHER, PAPER, INK = "#ffd400", "#5ad1ff", "#16181d", "#101010"
+
+Corners = tuple[float, ...]
+"""Left, top, right and bottom."""
 
 
 def check_picture_path(out: Path, overwrite: bool = False) -> Path:
@@ -61,18 +65,40 @@ def _tile(path: str, captioned: Sequence[tuple[Match, str]], side: int, depth: b
     except BadPhoto as cause:
         raise AffordexError(f"Could not draw on {path}: {cause}. If its folder moved, build it again.") from None
     tile = ImageOps.contain(photo.image, (side, side))
-    draw_boxes(tile, captioned, tile.width / photo.size[0])
+    draw_boxes(tile, captioned, zoom=tile.width / photo.size[0])
     return tile
 
 
-def draw_boxes(picture: Image.Image, captioned: Sequence[tuple[Match, str]], zoom: float = 1) -> None:
-    """Draws on `picture`, which is `zoom` times the photo's size. The first box stands out."""
+def draw_boxes(picture: Image.Image, *answers: Sequence[tuple[Match, str]], zoom: float = 1) -> None:
+    """Draws on `picture`, which is `zoom` times the photo's size. The first box of each answer stands out."""
     draw, font = ImageDraw.Draw(picture), ImageFont.load_default(20)
-    for place, (match, caption) in reversed(list(enumerate(captioned))):
-        colour = OTHER if place else BEST
-        x, y, w, h = (value * zoom for value in (match.x, match.y, match.w, match.h))
-        draw.rectangle((x, y, x + w, y + h), outline=colour, width=3)
-        length = draw.textlength(caption, font) + 10
-        left, top = max(min(x, picture.width - length), 0), max(y - 26, 0)
-        draw.rectangle((left, top, left + length, top + 26), fill=colour)
-        draw.text((left + 5, top + 2), caption, fill=INK, font=font)
+    boxes = [
+        (tuple(zoom * value for value in (m.x, m.y, m.x + m.w, m.y + m.h)), caption, OTHER if place else BEST)
+        for captioned in answers
+        for place, (m, caption) in enumerate(captioned)
+    ]
+    for box, _, colour in reversed(boxes):
+        draw.rectangle(box, outline=colour, width=3)
+    taken: list[Corners] = []
+    for box, caption, colour in boxes:
+        places = _caption_places(box, draw.textlength(caption, font) + 10, picture.size)
+        free = (place for place in places if not any(_overlap(place, other) for other in taken))
+        taken.append(place := next(free, places[0]))
+        draw.rectangle(place, fill=colour, outline=INK)
+        draw.text((place[0] + 5, place[1] + 2), caption, fill=INK, font=font)
+
+
+def _caption_places(box: Corners, length: float, size: tuple[int, int]) -> list[Corners]:
+    """Where a caption touches its box and lies within the picture, from the top left down."""
+    left, top, right, bottom = box
+    corners = [
+        (max(min(x, size[0] - length), 0), max(min(y, size[1] - CAPTION_HEIGHT), 0))
+        for columns in ((left, right - length), (left - length, right))
+        for y in range(int(top) - CAPTION_HEIGHT, int(bottom) + 1, 2)
+        for x in columns
+    ]
+    return [(x, y, x + length, y + CAPTION_HEIGHT) for x, y in corners]
+
+
+def _overlap(a: Corners, b: Corners) -> bool:
+    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
