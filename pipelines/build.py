@@ -75,7 +75,7 @@ class BuildSummary:
     metadata_photos: int = 0
     """Those that `metadata` named."""
     photos_without_boxes: int = 0
-    """Those that the imported labels judge and give no box, so that nothing in them suits."""
+    """Those that the imported labels judge and give no box, without saying that nothing in them suits."""
 
 
 @reports_damage
@@ -185,7 +185,7 @@ def build(
         renamed=tuple(listing.renamed),
         metadata_columns=() if cells is None else tuple(cells["name", "type"].unique(maintain_order=True).rows()),
         metadata_photos=0 if cells is None else cells["photo_id"].n_unique(),
-        photos_without_boxes=_without_boxes(imported) if imported else 0,
+        photos_without_boxes=_without_boxes(imported) if imported and not imported.explicit else 0,
     )
 
 

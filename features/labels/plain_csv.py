@@ -5,6 +5,7 @@ With a `task` column, it judges the pairs that it names. With only `class`, it j
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -44,7 +45,7 @@ def recognises(path: Path) -> bool:
 
 
 def read(paths: Sequence[Path], photos: Path | None) -> Labels:
-    return merge_files({path: _read_file(path, photos) for path in paths})
+    return replace(merge_files({path: _read_file(path, photos) for path in paths}), explicit=True)
 
 
 def _read_file(path: Path, photos: Path | None) -> Labels:

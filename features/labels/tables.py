@@ -48,3 +48,5 @@ class Labels:
     """Boxes left out for having no area inside the photo."""
     quoted: tuple[str, ...] | None = None
     """Which of `image_id` and `category_id` were digits in quotes. None where the format cannot say."""
+    explicit: bool = False
+    """A photo without boxes has a row that says so. In other formats, it may never have been annotated."""

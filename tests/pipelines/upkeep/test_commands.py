@@ -45,6 +45,9 @@ def test_build_counts_the_photos_that_its_labels_judge_as_empty(store, tmp_path)
     file.write_text(json.dumps(labels | {"annotations": labels["annotations"][:1]}))
     typed = ["build", tmp_path / "more", "--labels", file, "--dataset", "shed", "--store", store]
     assert "no box for 2 photos" in CliRunner().invoke(app, list(map(str, typed))).output
+    (file := tmp_path / "more.csv").write_text("file,task,x,y,w,h\n7.png,green,,,,\n")
+    said = CliRunner().invoke(app, list(map(str, [*typed[:3], file, *typed[4:]]))).output
+    assert "Labels:" in said and "no box" not in said
 
 
 def test_enroll_shows_paths_from_the_current_folder(world, store, monkeypatch):
