@@ -50,6 +50,7 @@ class Box:
 class ShownPhoto:
     image_id: str
     file_name: str
+    """The file's own, however labels spell it."""
     width: int
     height: int
     dataset: str | None = None

@@ -1,6 +1,6 @@
 -- Every photo that a dataset or an enrolment names, newest first.
 with kinds as (select kind, name, coalesce((entry ->> '$.features.depth')::boolean, false) as depth from steps.entries)
-select image_id, dataset, photo_id, file_name, path, width, height, depth, added_at
+select image_id, dataset, photo_id, steps.own_name(file_name, path) as file_name, path, width, height, depth, added_at
 from photos
 join kinds on kind = 'dataset' and name = dataset
 where image_id is not null and path is not null

@@ -35,3 +35,8 @@ create view missing_photos as
 select dataset, photo_id, file_name, path, labelled
 from steps.current_photos
 where stage in ('gone', 'awaited') or (path is null and stage is null);
+
+-- A labelled photo's file_name is spelled as in its labels, perhaps as a URL, in another case or without its ending.
+create macro steps.own_name(file_name, path) as if(
+    path is null or ends_with(replace(path, '\', '/'), '/' || file_name), file_name, parse_filename(path)
+);

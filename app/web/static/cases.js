@@ -33,7 +33,7 @@ export function casesPanel({ runs }, source) {
     const gain = later && gainOf(item, later);
     return el("p", { class: "name" }, el("b", null, item.task),
       later && el("i", { class: gain > 0 ? "up" : "down", title: `What this photo adds to ${later} minus ${runs[0]}` }, `${signedPoints(gain, 2)} AP`),
-      fileName(item.file_name));
+      fileName((item.photo ?? item).file_name));
   }
 
   function large(item, selection) {
@@ -58,7 +58,7 @@ export function casesPanel({ runs }, source) {
       draw({ items, total, note }, opens) {
         if (!total) return empty("No photo is behind this figure", note ?? "Click another task, a point of a curve, or a kind of error.");
         const cards = items.map((item) => el("li", { class: "card case" },
-          attempts(item, selection, "small", (shown, { run }) => opens(item, shown, `Open ${item.file_name}, ${run}`)), caption(item, selection)));
+          attempts(item, selection, "small", (shown, { run }) => opens(item, shown, `Open ${(item.photo ?? item).file_name}, ${run}`)), caption(item, selection)));
         return [
           el("p", { class: "hint", role: "status" }, `${items.length} of ${counted(total, selection.task ? "photo" : "task-photo pair")}. `, note),
           el("ul", { class: "grid", style: { "--runs": shownOf(items[0], selection).length } }, cards),

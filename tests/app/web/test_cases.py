@@ -3,14 +3,17 @@
 import shutil
 
 import numpy as np
+import polars as pl
 import pytest
 from affordex.app.web.report import save_report
 from affordex.models.scorer import Scores
+from affordex.pipelines.build import build
 from affordex.pipelines.compare import compare
+from affordex.pipelines.evaluate import import_predictions
 from affordex.pipelines.score import score
 from affordex.pipelines.scorers import NamedScorer
 
-from ...browsing import LEFT, RIGHT
+from ...browsing import LEFT, RIGHT, paint, squares
 
 
 @pytest.fixture
@@ -114,3 +117,20 @@ def test_a_report_names_no_folder_and_counts_the_photos_that_it_cannot_read(stor
         assert save_report(comparison, out, store).startswith("It holds no photo. Warning: 99 photos could not be read")
     finally:
         moved.rename(built_shelf.photos)
+
+
+def test_a_photo_is_shown_under_its_files_name_and_not_as_its_labels_spell_it(serve, tmp_path):
+    photos, store = paint(tmp_path / "photos/shed", [1, 2]).parent, tmp_path / "store"
+    rows = ["https://host/upload/001.PNG,1,cup,8,8,40,40", "shed/002.png,2,cup,8,8,40,40"]
+    (tmp_path / "labels.csv").write_text("\n".join(["file,image_id,task,x,y,w,h", *rows]))
+    build(photos, store=store, labels=tmp_path / "labels.csv", **squares())
+    import_predictions(
+        pl.DataFrame({"file": ["shed/002.png"], "task": ["cup"], "score": [0.5], **dict.fromkeys("xywh", (9,))}),
+        run="run",
+        store=store,
+    )
+    api = serve(store)
+    listed = api.get("/api/photos", params={"dataset": "default"}).json()["photos"]
+    cases = [case["photo"] for case in api.get("/api/cases", params={"run": "run"}).json()["cases"]]
+    for shown in (listed, cases):
+        assert {photo["file_name"] for photo in shown} == {"001.png", "shed/002.png"}
