@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from PIL import Image
 
 
 @pytest.fixture
@@ -28,3 +29,15 @@ def coco():
         "categories": [{"id": 1, "name": "Claw  Hammer"}, {"id": 2, "name": "saw"}],
         "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "bbox": [10, 20, 30, 40]}],
     }
+
+
+@pytest.fixture
+def photo(tmp_path):
+    """Saves a photo of 120 x 80 under the test's folder, and returns the path."""
+
+    def draw(name):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (120, 80)).save(tmp_path / name)
+        return tmp_path / name
+
+    return draw

@@ -13,6 +13,9 @@ from PIL import Image
 
 BOX = "1 0.25 0.5 0.3 0.5\n"
 SETTINGS = "train: images/train\nnames: [saw, Hammer]\n"
+ROW = f"0 0.25 0.4375 {1 / 3} 0.375\n"
+HAMMER = ("hammer", 10, 20, 40, 30)
+"""What `ROW` gives in a `photo`."""
 
 
 def jpeg(orientation=1):
@@ -160,3 +163,100 @@ def test_an_error_names_the_label_file_and_the_line(dataset, write, line, messag
 def test_an_error_in_the_settings_names_the_place(dataset, write, settings, place):
     with pytest.raises(AffordexError, match=f"data.yaml, {place}"):
         read_labels(write("set/data.yaml", settings))
+
+
+def test_a_darknet_subset_with_a_name_of_its_own_is_not_dropped(write, photo):
+    for subset in ("train", "Shed"):
+        photo(f"obj_{subset}_data/a.png")
+        write(f"obj_{subset}_data/a.txt", ROW)
+        write(f"{subset}.txt", f"data/obj_{subset}_data/a.png")
+    write("obj.names", "hammer")
+    settings = write("obj.data", "train = data/train.txt\nShed = data/Shed.txt\nnames = data/obj.names")
+    assert [box[1:] for box in boxes(read_labels(settings))] == [HAMMER] * 2
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"images/classes.txt": "hammer\n", "images/a.txt": ROW, "images/a.png": None},
+        {"labels/classes.txt": "hammer\r\n\r\n", "labels/a.txt": ROW, "images/a.png": None},
+        {"classes.txt": "hammer", "labels/0a1b2c3d-%C3%A9.txt": ROW, "images/0a1b2c3d-é.png": None},
+        {"set/classes.txt": "hammer", "set/labels/0a1b2c3d-a.txt": ROW, "photos/a.png": None},
+        {
+            "classes.txt": "hammer",
+            "notes.json": {"categories": [{"id": 7, "name": "hammer"}]},
+            "labels/a.txt": f"7{ROW[1:]}",
+            "images/a.png": None,
+        },
+        {"train/_darknet.labels": "hammer", "train/a.txt": ROW, "train/a.png": None, "README.roboflow.txt": "Hello"},
+        {"classes.txt": "hammer", "a.txt": ROW, "a.png": None, "later/b.png": None},
+        {"classes.txt": "hammer", "labels/a.TXT": ROW, "images/a.png": None},
+        {"classes.txt": "hammer", "labels/a.png.txt": ROW, "images/a.png": None},
+        {"obj.names": "hammer", "labels/a.txt": ROW, "JPEGImages/a.png": None},
+        {
+            "set/obj.data": "classes = 1\ntrain = data/train.txt\nnames = data/obj.names\nbackup = backup/",
+            "set/obj.names": "hammer",
+            "set/train.txt": "data/obj_train_data/a.png",
+            "set/obj_train_data/a.txt": ROW,
+            "photos/a.png": None,
+        },
+        {
+            "data.yaml": "Shed: Shed.txt\nnames: {0: hammer}\npath: .",
+            "Shed.txt": "data/images/Shed/a.png",
+            "labels/Shed/a.txt": ROW,
+            "images/Shed/a.png": None,
+        },
+        {
+            "data.yaml": "val: val\ntest: test\nnames: [hammer]",
+            "val/a.txt": ROW,
+            "val/a.png": None,
+            "test/b.png": None,
+        },
+    ],
+)
+def test_a_yolo_layout_gives_the_label_and_judges_no_unlabelled_folder(write, photo, tmp_path, files):
+    for name, content in files.items():
+        photo(name) if content is None else write(name, content)
+    labels = read_labels(tmp_path, tmp_path)
+    assert [box[1:] for box in boxes(labels)] == [HAMMER]
+    assert labels.photos["tasks"].list.len().sum() == 1
+
+
+def test_each_folder_of_yolo_labels_has_its_own_names(write, photo, tmp_path):
+    for folder, names in ((".", "saw\nhammer"), ("later", "hammer\nsaw")):
+        write(f"{folder}/classes.txt", names)
+        write(f"{folder}/a.txt", ROW)
+        photo(f"{folder}/a.png")
+    found = read_labels(tmp_path).boxes.select("file_name", "task")
+    assert sorted(found.rows()) == [("a.png", "saw"), ("later/a.png", "hammer")]
+
+
+@pytest.mark.parametrize(
+    ("splits", "more", "message"),
+    [
+        ("val: ../valid/images", {"val/labels/b.txt": ROW}, "val: there are no photos.*belong to no split"),
+        ("test: tset/images", {"test/labels/b.txt": ROW}, "test: there are no photos"),
+        ("val: /gone/images/val", {}, "val: there are no photos"),
+        ("val: val/images", {"val/images/b.png": None, "val/labelTxt/b.txt": "1 2 saw"}, "val: no photo here has"),
+        ("val: val/images", {"val/images/b.png": None, "val/labels/b_.txt": ROW}, "val: no photo here has"),
+        ("val: [train/images, val/images]", {"val/images/b.png": None, "val/lables/b.txt": ROW}, "val: no photo at"),
+    ],
+)
+def test_a_split_that_is_not_found_or_has_no_labels_is_refused(write, photo, splits, more, message):
+    for name, content in {"train/images/a.png": None, "train/labels/a.txt": ROW, **more}.items():
+        photo(name) if content is None else write(name, content)
+    with pytest.raises(AffordexError, match=message):
+        read_labels(write("data.yaml", f"train: train/images\n{splits}\nnames: [hammer]"))
+
+
+def test_one_folder_of_a_split_may_hold_backgrounds(write, photo):
+    photo("images/shed/a.png")
+    photo("images/empty/b.png")
+    write("labels/shed/a.txt", ROW)
+    labels = read_labels(write("data.yaml", "val: [images/shed, images/empty]\nnames: [hammer]"))
+    assert labels.photos["tasks"].to_list() == [["hammer"]] * 2
+
+
+def test_a_split_that_roboflow_names_and_did_not_export_is_reported(data, caplog):
+    read_labels(data / "tools/yolo-sample")
+    assert "test: there is nothing at '../test/images'" in caplog.text
