@@ -5,6 +5,7 @@ import io
 import logging
 import os
 import pkgutil
+import re
 import signal
 import sys
 import threading
@@ -24,15 +25,22 @@ INTERRUPTED = 130
 
 _interrupted = threading.Event()
 
+
+def _summary(command: object) -> str:
+    """Its first sentence. Given as a short help, that is wrapped where Click would cut it off."""
+    return re.split(r"(?<=\.)\s", command.__doc__ or "")[0]
+
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for module in pkgutil.iter_modules(commands.__path__):
     command = getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name)
     if isinstance(command, typer.Typer):
         for each in command.registered_commands:
+            each.short_help = _summary(each.callback)
             each.callback = each.callback and reports_damage(each.callback)
         app.add_typer(command, name=module.name)
     else:
-        app.command()(reports_damage(command))
+        app.command(short_help=_summary(command))(reports_damage(command))
 refuse_repeats(app)
 
 
