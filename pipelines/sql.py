@@ -17,7 +17,12 @@ ROWS_AT_ONCE = 20_000
 CHANGES = ("CREATE", "INSERT", "UPDATE", "DELETE", "MERGE_INTO", "ALTER", "DROP")
 
 
-def sql(query: str, store: Location = None, as_of: Time | None = None) -> Iterator[pl.DataFrame]:
+def sql(query: str, store: Location = None, as_of: Time | None = None) -> pl.DataFrame:
+    """The rows of a query over the store's views, as they are or as they were at a time."""
+    return pl.concat(sql_pieces(query, store, as_of))
+
+
+def sql_pieces(query: str, store: Location = None, as_of: Time | None = None) -> Iterator[pl.DataFrame]:
     """The result in pieces, so that it may be larger than memory. There is always one, perhaps without rows."""
     time = None if as_of is None else parse_time(as_of, Store.at(store).now())
     try:

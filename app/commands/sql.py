@@ -16,7 +16,7 @@ def sql(
     store: options.Store = None,
 ) -> None:
     """Ask the store a question in SQL."""
-    from ...pipelines.sql import sql as run
+    from ...pipelines.sql import sql_pieces
     from ..rows import PRINTERS
 
-    PRINTERS[form](run(query, store, as_of))
+    PRINTERS[form](sql_pieces(query, store, as_of))

@@ -130,7 +130,7 @@ def test_the_default_run_follows_its_model_and_leaves_the_old_one_in_history(sam
     enroll([samples / "chelsea.png"], "zx-82", boxes=[CAT], store=store)
     assert score(store=store).scored == 6
     assert before != rows(store, "select run_key from runs where run <> 'kept'")
-    assert before == next(sql("select run_key from runs where run <> 'kept'", store, as_of=time)).rows()
+    assert before == sql("select run_key from runs where run <> 'kept'", store, as_of=time).rows()
     with pytest.raises(AffordexError, match="replace=True"):
         score(store=store, run="kept")
 

@@ -51,7 +51,7 @@ def test_sql_finds_the_same_boxes(source, built):
     assert found["photo_id", "box_id"].rows() == keys
     assert found["score"].to_list() == pytest.approx(cosines, abs=1e-5)
     with pytest.raises(AffordexError, match="has no box 2 in"):
-        next(sql(f"from similar_boxes('clip', '{example['photo_id']}', 2)", store))
+        sql(f"from similar_boxes('clip', '{example['photo_id']}', 2)", store)
 
 
 def test_a_filter_narrows_both_searches(built):

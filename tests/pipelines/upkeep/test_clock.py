@@ -33,7 +33,7 @@ def test_forget_forgets_and_compaction_frees(store, tmp_path, fast_clock, rows):
     photos = [draw(tmp_path / f"new/{seed}.png", seed) for seed in (7, 8)]
     fast_clock(build, tmp_path / "new", store=store, dataset="new", **MODELS)
     fast_clock(compact, store)
-    assert next(sql("select count(*) from photos where dataset = 'new'", store, as_of="0m")).item() == 2
+    assert sql("select count(*) from photos where dataset = 'new'", store, as_of="0m").item() == 2
     assert forget("photo", str(photos[0]), store=store).photos
     assert not rows(store, f"from stored.embeddings where image_id = '{file_id(photos[0])}'")
     assert len(forget("photo", dataset="new", before="0m", store=store).photos) == 1

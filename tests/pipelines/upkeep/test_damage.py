@@ -36,7 +36,7 @@ def test_jobs_name_a_bad_file_in_a_typed_error(store, tmp_path, table, harm):
     for job in (
         lambda: find("red", store=store, dataset="shed", model="clip"),
         lambda: status(store),
-        lambda: list(sql(f"from stored.{table.name}", store)),
+        lambda: sql(f"from stored.{table.name}", store),
         lambda: export_views(tmp_path / "views", store=store),
     ):
         with pytest.raises(Damaged, match=message):
@@ -55,7 +55,7 @@ def test_a_whole_store_is_not_blamed_and_is_read_once_at_most(store, monkeypatch
     checked, check = [], checks.require_whole
     monkeypatch.setattr(checks, "require_whole", lambda store: checked.append(check(store)))
     with pytest.raises(AffordexError, match="no_such_view"):
-        list(sql("from no_such_view", store))
+        sql("from no_such_view", store)
     assert not checked
     with pytest.raises(pl.exceptions.ComputeError), reading(store), reading(store):
         pl.read_parquet(b"not the bytes of a part-1.parquet")

@@ -29,7 +29,7 @@ from kills_world import MODELS, draw_folder
 
 
 def past(store, time, query):
-    return next(sql(query, store, as_of=time)).rows()
+    return sql(query, store, as_of=time).rows()
 
 
 def files_with(store, text):

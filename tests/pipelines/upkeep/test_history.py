@@ -28,7 +28,7 @@ def test_every_view_shows_the_past_even_after_its_files_were_freed(store, tmp_pa
 def test_a_table_that_was_made_later_is_empty_then(store, rows):
     [(first,)] = rows(store, "select min(created_at)::varchar from stored.task_entries where task = 'blue'")
     query = "select (select count(*) from embeddings), (select list(distinct task) from attributes)"
-    assert next(sql(query, store, as_of=first)).rows() == [(0, ["red"])]
+    assert sql(query, store, as_of=first).rows() == [(0, ["red"])]
 
 
 def test_a_run_names_the_bytes_that_it_read_after_a_photo_is_edited(store, tmp_path, rows):
