@@ -25,8 +25,6 @@ RELATIONS = {
     **dict.fromkeys(("with", "holding", "wearing", "riding", "carrying"), "with"),
     **{f"{start}{side} of": f"{side} of" for side in ("left", "right") for start in ("to the ", "on the ", "")},
 }
-UNMISTAKABLE = ("next to", "beside", "near", "to the left of", "to the right of")
-"""Relations that are no part of a job's own words, as `on` is in 'something to sit on the floor with'."""
 
 POLITE = re.compile(r"^((please|hey|ok),? )*((can|could|would|will) you )?(please )?|,? (please|thanks)$")
 FETCH = re.compile(
@@ -44,7 +42,8 @@ EXCLUSION = re.compile(
     r"without(?: using)?|instead of|apart from|rather than|i have no|i don't have|don't use) ([^,]+)"
 )
 PLACE = re.compile(
-    r",? (?:(?:that|which) is )?(?:on|to|at|in) the (?:far |very )?(left|right|top|bottom|middle|cent(?:er|re))"
+    r",? (?:(?:that|which) is )?(?:on|to|at|in) (?:the|(?:my|your)(?! \w+ hand$)) (?:far |very )?"
+    r"(left|right|top|bottom|middle|cent(?:er|re))"
     r"(?:[- ]hand)?(?: side)?(?: of the (?:photo|picture|image))?$"
 )
 RELATION = re.compile(rf"^(?:(?:that|which) is )?(?:\w+ing |parked )??({'|'.join(RELATIONS)}) (.+)")
@@ -75,8 +74,7 @@ def parts_of(text: str) -> Parts:
             parts.core, parts.excluded = parts.core.replace(found[0], "").strip(", "), (*parts.excluded, *names)
     if found := PLACE.search(parts.core):
         parts.core, parts.conditions["place"] = parts.core[: found.start()], ADJECTIVES[found[1]][1]
-    if not _take_name(parts) and not QUESTION.match(parts.core):
-        _take_conditions_of_a_job(parts)
+    _take_name(parts)
     return parts
 
 
@@ -104,13 +102,13 @@ def _listed_names(text: str) -> tuple[str, ...]:
     return phrases if all(map(named, phrases)) else ()
 
 
-def _take_name(parts: Parts) -> bool:
+def _take_name(parts: Parts) -> None:
     """Reads `[article] [adjectives] NAME [relation ANCHOR | other words]`, with the longest name that fits."""
     phrase = noun_phrase(parts.core)
     parts.definite = phrase != parts.core and not PURPOSE.match(FETCH.sub("", parts.core))
     if not named(phrase) and (several := _listed_names(phrase)):
         parts.names = tuple(name for one in several for name in named(one))
-        return True
+        return
     words = phrase.split()
     for end in range(len(words), 0, -1):
         (head, adjectives), rest = without_adjectives(" ".join(words[:end])), " ".join(words[end:])
@@ -126,16 +124,4 @@ def _take_name(parts: Parts) -> bool:
                 parts.rest = (
                     noun_phrase(relation[2]).removesuffix(without_adjectives(noun_phrase(relation[2]))[0]).strip()
                 )
-            return True
-    return False
-
-
-def _take_conditions_of_a_job(parts: Parts) -> None:
-    found = re.search(r"\b(?:something|anything) (\w+) (?=to|for|that)", parts.core)
-    if found and found[1] in ADJECTIVES:
-        kind, value = ADJECTIVES[found[1]]
-        parts.core, parts.conditions[kind] = parts.core.replace(f"{found[1]} ", "", 1), value
-    found = re.search(rf",? (?:(?:that|which) is )?({'|'.join(UNMISTAKABLE)}) (.+)$", parts.core)
-    if found and (anchor := named(noun_phrase(found[2]))):
-        parts.core = parts.core[: found.start()]
-        parts.conditions |= {"relation": RELATIONS[found[1]], "anchor": anchor[0]}
+            return

@@ -15,6 +15,7 @@ from .bank import bank, bank_id, contents, fitted
 from .bank.names import family, kinds, named, places, spelling, spellings
 from .classifier import Sort, class_logits, softmax, sort_of, uses_of
 from .grammar import FETCH, PURPOSE, QUESTION, Parts, noun_phrase, parts_of, without_adjectives
+from .purposes import purpose_of
 from .sentences import embed_sentences
 
 OBJECTS = 60
@@ -35,6 +36,8 @@ LIKELY_JOB = 0.15
 SAME_THING = 0.7
 """From this cosine to its last words, a longer name is a kind of that object: a wooden chair is, a sea lion is not."""
 LONGEST_NAME = 4
+SENTENCE = re.compile(r"^[^(]+ (is|are|to|for) ")
+"""No name has these words."""
 MISSPELT = 0.85
 """How alike, by difflib, an unknown word must be to a name to be taken for it."""
 
@@ -85,18 +88,23 @@ def bank_entries(tasks: Sequence[str]) -> list[TaskEntry]:
 
 @functools.lru_cache(4096)
 def understand(text: str) -> Request:
-    parts = parts_of(text)
+    parts, unused = parts_of(text), []
+    if (purpose := purpose_of(parts.core)).core != parts.core and (purpose.has_job or not parts.names):
+        bare, unused = parts_of(purpose.core), purpose.unused
+        conditions = bare.conditions | purpose.conditions
+        parts = replace(bare, excluded=parts.excluded, conditions=parts.conditions | conditions)
     request = _by_name(parts) if parts.names else _by_classifier(parts)
     excluded = tuple(name for phrase in parts.excluded for name in _called(phrase))
     wanted = {place for name in request.weights for place in family(name)}
     if request.by_name and not any(wanted.intersection(family(name)) for name in excluded):
         # 'A person without a hat' leaves out no kind of person.
-        request = replace(
-            request, unused=" ".join([request.unused, *(f"not {name}" for name in parts.excluded)]).strip()
-        )
-        excluded = ()
-    weights = {name: weight for name, weight in request.weights.items() if name not in excluded}
-    return replace(request, weights=weights, conditions=Conditions(excluded, **parts.conditions))
+        unused, excluded = [*unused, *(f"not {name}" for name in parts.excluded)], ()
+    return replace(
+        request,
+        weights={name: weight for name, weight in request.weights.items() if name not in excluded},
+        conditions=Conditions(excluded, **parts.conditions),
+        unused=" ".join(filter(None, [*unused, request.unused])),
+    )
 
 
 def _by_name(parts: Parts) -> Request:
@@ -111,7 +119,7 @@ def _by_classifier(parts: Parts) -> Request:
     words = phrase.split()
     if not words or (any(map(str.isdigit, words[0])) and len(words) == 1):
         return Request()
-    sort = sort_of(phrase if parts.definite or adjectives else parts.core)
+    sort = sort_of(phrase if (parts.definite or adjectives) and not SENTENCE.search(phrase) else parts.core)
     if sort == "unrelated" and uses_of(words[0]) and re.match(r"\S+ (my|our) ", phrase):
         sort = "request"
     if sort != "unrelated" and _is_job(parts, words, sort):
@@ -134,6 +142,8 @@ def _by_classifier(parts: Parts) -> Request:
 def _is_job(parts: Parts, words: Sequence[str], sort: Sort) -> bool:
     """A word or two say too little to the classifier, so they are a name unless they start as requests do."""
     if QUESTION.match(parts.core) or PURPOSE.match(FETCH.sub("", parts.core)) or len(words) > LONGEST_NAME:
+        return True
+    if SENTENCE.search(" ".join(words)):
         return True
     if len(words) > 2 and "(" not in parts.core:
         return sort == "request"

@@ -113,11 +113,35 @@ def test_a_name_covers_its_kinds_and_not_its_namesakes():
         ("the cup behind the laptop", "cup", Conditions(), "behind the laptop"),
         ("a wooden chair", "chair", Conditions(), "wooden"),
         ("a person without a hat", "person", Conditions(), "not hat"),
+        ("a red thing to drink from", "cup", Conditions(colour="red"), ""),
+        ("drink from the blue cup", "cup", Conditions(colour="blue"), ""),
+        ("something to sit on, preferably small", "chair", Conditions(size="smallest"), ""),
+        ("something on my left to sit on", "chair", Conditions(place="left"), ""),
+        ("what can i write with on the old desk?", "pen", Conditions(relation="on", anchor="desk"), "old"),
+        ("two wooden things to sit on in the kitchen", "chair", Conditions(), "two wooden in the kitchen"),
+        ("something cheap to write with behind the laptop", "pen", Conditions(), "cheap behind the laptop"),
+        ("something to drink from that isn't red", "cup", Conditions(), "that isn't red"),
     ],
 )
 def test_conditions_are_taken_out_and_other_words_are_reported(text, first, conditions, unused):
     request = understand(text)
     assert (objects(text)[0], request.conditions, request.unused) == (first, conditions, unused)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "something sharp to cut with",
+        "something to sit on the floor with",
+        "something to put next to the bed",
+        "something to put on in the rain",
+        "cut the red wire",
+        "which large animal has a trunk?",
+    ],
+)
+def test_a_job_keeps_its_own_words(text):
+    request = understand(text)
+    assert request.weights and (request.conditions, request.unused) == (Conditions(), "")
 
 
 def test_an_exclusion_covers_every_object_of_that_name():
