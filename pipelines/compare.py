@@ -1,4 +1,4 @@
-"""Compares runs task by task, with bootstrap intervals over photos. All runs are measured on the same draws."""
+"""Compares runs task by task, with bootstrap intervals over groups of near-duplicates. All runs get the same draws."""
 
 import functools
 import warnings
@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from ..domain.errors import AffordexError, UsageError
+from ..features.images.duplicates import near_duplicates
 from ..queries.connection import connect_to_runs, fetch
 from ..queries.metadata import Filter, of_photos, required_photos
 from ..queries.metrics.bootstrap import METRICS, RECALLS, measure, weightings
@@ -17,6 +18,7 @@ from ..store.catalogue import Run, listed
 from ..store.tables import Location, Store
 from .damage import reports_damage
 from .evaluate import evaluate
+from .ingest.contents import stored_signatures
 from .stages import PLAIN, Stages
 
 PHOTO = ["file_name", "namesake"]
@@ -94,7 +96,7 @@ def compare(
     paired = _paired(of_photos(fetch(connection, "metrics/compared_photos", shared=shared), filtered), photo_ids)
     photos = paired["photo"].n_unique()
 
-    draws = functools.partial(weightings, photos, samples, seed)
+    draws = functools.partial(weightings, _groups(source, paired), samples, seed)
     drawn = list(draws()) if photos * samples <= KEPT_WEIGHTS else None
     values, points = np.zeros((len(runs), len(tasks), len(METRICS), samples + 1)), []
     stages.progress("Drawing intervals", 0, len(runs) * len(tasks))
@@ -134,6 +136,17 @@ def _paired(photos: pl.DataFrame, photo_ids: Collection[str] | None) -> pl.DataF
             f"These runs cannot be paired, since other photos of their datasets meet the filter. {ALONE}"
         )
     return photos.with_columns(photo=pl.struct(PHOTO).rank("dense").cast(pl.Int64) - 1)
+
+
+def _groups(store: Store, paired: pl.DataFrame) -> np.ndarray:
+    """For each `photo`, a number from 0 that it shares with its copies and near-duplicates."""
+    photos = paired.group_by("photo").agg(pl.col("image_id").min()).sort("photo")
+    images = photos["image_id"].drop_nulls().unique().to_list()
+    groups = near_duplicates(images, stored_signatures(store, images), fewest=2)
+    group_of = {image: number for number, group in enumerate(groups) for image in group}
+    group = pl.col("image_id").replace_strict(group_of, default=None, return_dtype=pl.Int64)
+    first = pl.col("photo").min().over(group.fill_null(len(groups) + pl.col("photo")))
+    return photos.select(first.rank("dense") - 1).to_series().to_numpy()
 
 
 def _with_mean(values: np.ndarray) -> np.ndarray:

@@ -79,13 +79,16 @@ class Ranking:
         return np.maximum.accumulate(precision[::-1])[::-1], found, wrong[-1]
 
 
-def weightings(photos: int, samples: int, seed: int) -> Iterator[np.ndarray]:
-    """Blocks of photos x samples: first every photo once, then `samples` draws of as many photos, with replacement."""
-    yield np.ones((photos, 1))
-    random, block = np.random.default_rng(seed), max(WEIGHTS_AT_ONCE // photos, 1)
+def weightings(group: np.ndarray, samples: int, seed: int) -> Iterator[np.ndarray]:
+    """Blocks of photos x samples: first every photo once, then `samples` draws of whole groups, with replacement.
+
+    `group` numbers each photo's group from 0.
+    """
+    yield np.ones((len(group), 1))
+    random, block, groups = np.random.default_rng(seed), max(WEIGHTS_AT_ONCE // len(group), 1), int(group.max()) + 1
     for start in range(0, samples, block):
-        draws = (random.integers(photos, size=photos) for _ in range(min(block, samples - start)))
-        yield np.stack([np.bincount(draw, minlength=photos) for draw in draws], axis=1).astype(np.float64)
+        draws = (random.integers(groups, size=groups) for _ in range(min(block, samples - start)))
+        yield np.stack([np.bincount(draw, minlength=groups)[group] for draw in draws], axis=1).astype(np.float64)
 
 
 def measure(everything: Ranking, selected: Ranking, weights: np.ndarray) -> np.ndarray:

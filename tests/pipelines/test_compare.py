@@ -15,6 +15,8 @@ from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from ..browsing import LEFT, RIGHT, squares
+
 ODD_NAME = r"_$\oops$ <b>刀"
 
 
@@ -109,7 +111,7 @@ def test_curves_and_recall_equal_those_of_pycocotools(store, truth, results):
 @pytest.mark.parametrize("seed", [0, 1])
 def test_a_draw_measures_what_pycocotools_does_on_the_repeated_photos(store, truth, results, seed):
     ids = [image["id"] for image in sorted(truth["images"], key=lambda image: image["file_name"])]
-    *_, weights = weightings(len(ids), 1, seed)
+    *_, weights = weightings(np.arange(len(ids)), 1, seed)
     expected = mean_ap(coco_eval(truth, results, np.repeat(ids, weights[:, 0].astype(int)).tolist()))
     value, low, high = compare(["noisy"], store=store, samples=1, seed=seed).mean("noisy")
     assert (low, high) == pytest.approx((expected, expected))
@@ -130,6 +132,27 @@ def test_differences_are_paired_across_datasets_and_seeded(store):
     assert comparison.difference("copy") == (0, 0, 0)
     assert comparison.difference("perfect") == pytest.approx((1 - value, 1 - high, 1 - low))
     assert compare(["noisy"], store=store).figures.equals(comparison.figures.filter(pl.col("run") == "noisy"))
+
+
+def test_more_frames_of_the_same_scenes_do_not_narrow_an_interval(tmp_path, rows):
+    random, store = np.random.default_rng(0), tmp_path / "store"
+    frames, box = [], dict(zip("xywh", LEFT, strict=True))
+    for scene in range(12):
+        pixels = np.kron(random.integers(200, size=(8, 12, 1)), np.ones((10, 10, 3)))
+        for frame in range(6):
+            # Frames 4 and 5 are copies of the first two.
+            Image.fromarray((pixels + frame % 4).astype(np.uint8)).save(tmp_path / f"{scene:02}-{frame}.png")
+            frames.append({"file": f"{scene:02}-{frame}.png", "task": "cup", **box})
+    labels = pl.DataFrame(frames)
+    labels.write_csv(tmp_path / "labels.csv")
+    build(tmp_path, labels=tmp_path / "labels.csv", store=store, **squares())
+    scene = pl.col("file").str.head(2).cast(int)
+    found = labels.with_columns(score=1 - scene / 20, x=pl.when(scene % 3 == 1).then(RIGHT[0]).otherwise("x"))
+    import_predictions(found, run="run", store=store)
+    firsts = [photo_id for (photo_id,) in rows(store, "select photo_id from photos where file_name like '%-0.png'")]
+    value, low, high = compare(["run"], store=store, photo_ids=firsts).mean("run")
+    assert low < value - 0.2
+    assert compare(["run"], store=store).mean("run") == pytest.approx((value, low, high))
 
 
 def test_runs_that_cannot_be_paired_are_refused(store):

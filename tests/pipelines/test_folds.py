@@ -10,7 +10,7 @@ from PIL import Image
 @pytest.fixture
 def split(samples, store, monkeypatch):
     """The folds of videos that pan across the sample photos, by 1% of the width a frame."""
-    monkeypatch.setattr(folds, "ROWS_AT_ONCE", 4)
+    monkeypatch.setattr("affordex.features.images.duplicates.ROWS_AT_ONCE", 4)
 
     def assign(lengths, count, signed=True):
         frames = {}
