@@ -1,6 +1,8 @@
 """The files of a store on S3."""
 
+import contextlib
 import re
+import shutil
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +16,8 @@ from .disk import DERIVED, Disk
 
 PLAIN_KEY = re.compile(r"[\w./=-]*", re.ASCII)
 COMMIT = re.compile(r"\d+\.json")
+LAST_FORGETTING = "last-forgetting"
+"""Names the last act that removed photos. The store has one, and each machine's cache the one that it has followed."""
 
 _newest: dict[str, str] = {}
 """For each log, the version that was last seen. Listing from there is one short request however long the log is."""
@@ -79,6 +83,19 @@ class Bucket:
 
     def write(self, name: str, content: bytes) -> None:
         s3.files().pipe_file(f"{self.root}/{name}", content)
+
+    def outdate_caches(self, act: str) -> None:
+        """Tells every machine that what it has derived may hold forgotten photos."""
+        self.write(LAST_FORGETTING, act.encode())
+
+    def drop_outdated_cache(self) -> None:
+        followed = self._cache.root / LAST_FORGETTING
+        with contextlib.suppress(OSError):
+            last = s3.read(f"{self.root}/{LAST_FORGETTING}")
+            if not followed.exists() or followed.read_bytes() != last:
+                shutil.rmtree(self.derived, ignore_errors=True)
+                followed.parent.mkdir(parents=True, exist_ok=True)
+                followed.write_bytes(last)
 
     @property
     def _cache(self) -> Disk:

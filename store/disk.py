@@ -75,6 +75,12 @@ class Disk:
             finally:
                 os.close(folder)
 
+    def outdate_caches(self, act: str) -> None:
+        """There are none: what is derived lies in the store, where forgetting reaches it."""
+
+    def drop_outdated_cache(self) -> None:
+        """See `outdate_caches`."""
+
 
 def _is_text(sign: str) -> bool:
     """Neither a control character nor a byte that is not UTF-8."""

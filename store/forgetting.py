@@ -10,7 +10,7 @@ import msgspec
 import polars as pl
 
 from . import upkeep
-from .faults import needing_room
+from .faults import needing_room, writing
 from .parts import WRITTEN_AT
 from .photo_files import remove_pictures
 from .schemas import CATALOGUE, ENROLMENTS, PHOTOS, TABLES, Table
@@ -76,6 +76,9 @@ def finish_forgetting(store: Store) -> int:
         for folder in act.folders:
             store.remove(folder)
         remove_pictures(store, act.keys.get("image_id", set()))
+        if act.photo_ids or act.keys.get("image_id"):
+            with writing(store.root):
+                store.volume.outdate_caches(name)
         store.append(CATALOGUE, pl.DataFrame([(DONE, name, 1, None, store.now())], CATALOGUE.schema, orient="row"))
         delete(store, CATALOGUE, (pl.col("kind") == KIND) & (pl.col("name") == name))
     return len(acts)

@@ -42,6 +42,7 @@ class Store(StoreFiles):
             store._check()
         except OSError as error:
             raise AffordexError(f"Could not open the store {store.root}: {error.strerror}.") from None
+        store.volume.drop_outdated_cache()
         return store
 
     @staticmethod

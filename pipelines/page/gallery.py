@@ -75,6 +75,7 @@ class Gallery:
         """The rows of the query `listed_photos`, as of now."""
         with self._lock:
             if (stamps := (self.store.stamp(CATALOGUE), self.store.stamp(PHOTOS))) != self._stamps:
+                self.store.volume.drop_outdated_cache()
                 self._photos, self._stamps = fetch(connect(self.store), "page/listed_photos"), stamps
             return self._photos
 

@@ -14,6 +14,8 @@ from affordex.pipelines.upkeep.verify import verify
 from affordex.store.tables import Store
 from PIL import Image
 
+from ..browsing import paint, squares
+
 CUP = [170, 15, 245, 290]
 
 
@@ -46,3 +48,24 @@ def test_a_photo_on_s3_is_shown_taught_from_exported_and_forgotten(s3, samples, 
     forget("photo", [photo], store=store)
     assert [name for name in s3.names() if name.endswith(".jpg")] == ["photos/coffee.jpg"]
     assert not list(gallery.store.derived.rglob("*.jpg"))
+
+
+def test_another_machine_drops_what_it_cached_of_forgotten_photos(s3, tmp_path, monkeypatch):
+    def on(machine):
+        monkeypatch.setattr("affordex.store.bucket.cache_root", lambda: tmp_path / machine)
+
+    def cached():
+        return len(list((tmp_path / "other").rglob("*.jpg")))
+
+    build(paint(tmp_path / "photos", [1, 2]), store=(store := f"{s3.url}/store"), **squares())
+    gallery = Gallery(Store.open(store))
+    for name, next_use in (("001.png", lambda: Store.open(store)), ("002.png", gallery.photos)):
+        on("other")
+        gallery.picture(gallery.photos().filter(file_name=name)["image_id"].item(), 120)
+        next_use()
+        on("own")
+        forget("photo", name, store=store)
+        assert cached() == 1
+        on("other")
+        next_use()
+        assert cached() == 0
