@@ -16,6 +16,7 @@ from .photo_files import remove_pictures
 from .schemas import CATALOGUE, ENROLMENTS, PHOTOS, TABLES, Table
 from .tables import Store
 from .upkeep import GRACE_HOURS, delete, holding
+from .uploads import remove_abandoned_uploads
 
 KIND = "forgetting"
 DONE = "forgotten"
@@ -64,6 +65,7 @@ def unfinished(store: Store) -> dict[str, Forgetting]:
 def finish_forgetting(store: Store) -> int:
     """Carries out and counts the acts that were begun. Every step is safe to repeat, and to run in two processes."""
     _free_replaced(store)
+    remove_abandoned_uploads(store, GRACE_HOURS)
     acts = unfinished(store)
     for name, act in acts.items():
         free = unused(store, act)

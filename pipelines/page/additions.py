@@ -13,7 +13,7 @@ from ...store.catalogue import Dataset, listed
 from ...store.faults import unwritable
 from ...store.photo_files import LONGEST_NAME, write_whole
 from ...store.schemas import CATALOGUE
-from ...store.uploads import UPLOADS, unlisted_uploads
+from ...store.uploads import RECEIVING, UPLOADS, remove_unlisted, unlisted_uploads
 from ..build import build
 from .gallery import Gallery
 from .search import brought
@@ -36,6 +36,7 @@ def receive(gallery: Gallery, upload: str, dataset: str, name: str, content: byt
     if not store.exists():
         store.create(CATALOGUE)
     try:
+        write_whole(store.root / RECEIVING / upload, store.now().isoformat().encode())
         write_whole(path, content)
     except OSError as error:
         raise unwritable(store.root, error) from error
@@ -46,12 +47,14 @@ def build_upload(gallery: Gallery, upload: str, dataset: str) -> int:
     """Builds what has been received so far, and counts it. A refused build leaves no file outside the dataset."""
     store = gallery.store
     try:
-        return build(_folder(gallery, upload), store=store.root, dataset=dataset).built
+        built = build(_folder(gallery, upload), store=store.root, dataset=dataset).built
     except AffordexError:
         with contextlib.suppress(AffordexError):
-            for name in unlisted_uploads(store, upload):
-                store.remove(name)
+            remove_unlisted(store, upload)
         raise
+    if not unlisted_uploads(store, upload):
+        store.remove(f"{RECEIVING}/{upload}")
+    return built
 
 
 def _folder(gallery: Gallery, upload: str) -> Path:

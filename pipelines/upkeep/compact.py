@@ -13,6 +13,7 @@ from ...store.parts import merges
 from ...store.schemas import TABLES, Table
 from ...store.tables import Location, Store
 from ...store.upkeep import GRACE_HOURS, LONGEST_GRACE_HOURS
+from ...store.uploads import remove_abandoned_uploads
 from ..stages import PLAIN, Stages
 
 
@@ -34,6 +35,7 @@ def compact(store: Location = None, *, grace_hours: int = GRACE_HOURS, stages: S
     # Freeing comes first, since merging needs room.
     for table in tables:
         upkeep.free(target, table, grace_hours)
+    remove_abandoned_uploads(target, grace_hours)
     finish_forgetting(target)
     with needing_room(lambda: _room_to_merge(target, tables, grace_hours)):
         drop_tombstones(target, target.now() - timedelta(hours=grace_hours))
