@@ -100,7 +100,7 @@ def test_sql_fetches_only_the_columns_that_it_needs(s3, monkeypatch):
     written = projections([f"e{number}" for number in range(8)], size=1 << 20)
     Store.at(s3.url).append(PROJECTIONS, written)
     fetched, read = [], bucket_files.s3.read
-    monkeypatch.setattr(bucket_files.s3, "read", lambda *at: fetched.append(at[2] - at[1]) or read(*at))
+    monkeypatch.setattr(bucket_files.s3, "read", lambda *at: fetched.append(len(content := read(*at))) or content)
     connection = connect(s3.url)
     assert connection.sql("select max(encoder) from stored.projections").fetchall() == [("e7",)]
     assert 0 < sum(fetched) < 1 << 20
