@@ -35,6 +35,7 @@ from .ingest.progress import build_features, unbuilt_photos
 from .ingest.settings import IMPORTED, choose_settings, recipe_of
 from .ingest.task_lookup import look_up_tasks
 from .ingest.user_tables import Frame
+from .ingest.weights import require_same_weights
 from .runs.matches import rematch_runs
 from .stages import PLAIN, Stages
 
@@ -129,6 +130,7 @@ def build(
         require_proposals(target, settings.detector_id, entries.listed())
     if _needs_models(target, kept, settings, entries, named=bool(encoders)):
         stages.call("load models", recipe_of(settings).load)
+    require_same_weights(target, settings)
     names += imported.categories["task"].to_list() if imported else []
     known = stages.call("look up tasks", look_up_tasks, target, [*(kept.tasks if kept else ()), *names], llm, stages)
 
@@ -251,7 +253,8 @@ def _save_dataset(
         change = write_label_set(store, name, before.label_set, labels, source) if labels else None
         label_set = change.label_set if change else before.label_set
         asked = tuple(dict.fromkeys([*before.tasks, *tasks]))
-        return Dataset(settings, label_set, asked, before.gps if gps is None else gps)
+        weights = before.weights | require_same_weights(store, settings)
+        return Dataset(settings, label_set, asked, before.gps if gps is None else gps, weights)
 
     update(store, Dataset, name, merged)
     return change

@@ -26,6 +26,7 @@ from .enrolment.models import check_model_name, empty_model, only_enrolled, revi
 from .enrolment.photos import support_photo
 from .enrolment.rows import Enrolments, stored_marks
 from .ingest.settings import choose_settings, encoders_of
+from .ingest.weights import require_same_weights
 from .retrieval.photo import read_as_photo, settings_for_photos
 from .retrieval.ranking import Match
 from .scorers import enrolled_name
@@ -105,6 +106,7 @@ def enroll(
         chosen = subject_boxes([one.seen for one in support], names, tool, encoders_of(features))
         support = [one.taking(box) for one, box in zip(support, chosen, strict=True)]
     rows = Enrolments.of([one.rows(features, tool) for one in support])
+    require_same_weights(target, features)
     rows.commit(target)
 
     def with_tool(current: Model | None) -> Model:

@@ -20,6 +20,7 @@ from ..store.tables import Store
 from .enrolment.rows import Enrolments, derived_weights
 from .ingest.carry_over import with_other_files
 from .ingest.settings import encoders_of, require_same_features
+from .ingest.weights import require_same_weights
 from .training.weights import FOLDS, stored_weights, unmasked, weights_key
 
 log = logging.getLogger(__name__)
@@ -51,6 +52,7 @@ def load_scorer(
     """
     if isinstance(name, NamedScorer):
         return name
+    require_same_weights(store, settings)
     if name in BUILT_IN:
         scorer = SCORERS[name].module.load(None, encoders_of(settings), None)
         return NamedScorer(name, fingerprint(name, code_id()), scorer)

@@ -46,6 +46,8 @@ class Dataset:
     """Those of its labels, and those given with `--task`."""
     gps: bool = False
     """Its photos' positions are kept."""
+    weights: dict[str, str] = field(default_factory=dict)
+    """A digest for each published model that has made its features."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Where a model's weights are, and what identifies them."""
 
+import contextlib
+import json
 import logging
 import os
 from collections.abc import Callable, Iterable
@@ -8,6 +10,7 @@ from typing import TypeVar
 
 from ...domain.errors import AffordexError
 from ...domain.ids import file_id, fingerprint
+from ...domain.places import cache_root
 from .cache import cached_folder
 from .manifests import ALWAYS_HASHED_BYTES
 
@@ -18,6 +21,8 @@ Loaded = TypeVar("Loaded")
 # Notes, logs and pictures in a model's folder may change without making it another model.
 MODEL_FILES = (".json", ".safetensors", ".bin", ".pt", ".pth", ".npz", ".model", ".txt", ".xml", ".onnx", ".yaml")
 LOCAL = "local@"
+# A published folder may hold the same weights in several forms. The libraries read the first of these that it has.
+CHECKPOINTS = ("open_clip_model.safetensors", "model*.safetensors", "*pytorch_model*.bin", "*.safetensors", "*.pt")
 
 
 def local_path(source: str) -> Path | None:
@@ -58,11 +63,16 @@ def load_weights(name: str, load: Callable[[str, bool], Loaded]) -> Loaded:
         if not local:
             _drop_damaged_downloads(name)
         try:
-            return load(source, True)
+            loaded = load(source, True)
         except (OSError, ValueError):
             if local:
                 raise
-            return load(source, False)
+            loaded = load(source, False)
+        if not Path(name).is_absolute():
+            # A cache that cannot be written to must still serve.
+            with contextlib.suppress(OSError):
+                _require_as_first_loaded(name, Path(source) if local else _download_folder(name))
+        return loaded
     except AffordexError:
         raise
     except Exception as error:
@@ -74,17 +84,47 @@ def load_weights(name: str, load: Callable[[str, bool], Loaded]) -> Loaded:
         ) from error
 
 
+def named_weights() -> dict[str, str]:
+    """For each published name that was loaded with this cache, a digest of the weights that it stands for."""
+    return dict(json.loads(file.read_bytes()) for file in cache_root().glob("weights-*/named.json"))
+
+
 def cause_of(error: BaseException) -> str:
     """A library's error, short enough to stand in one message."""
     words = " ".join(str(error).split()).rstrip(".") or type(error).__name__
     return words if len(words) <= 200 else f"{words[:200]}..."
 
 
-def _drop_damaged_downloads(name: str) -> None:
-    """The hub's cache names weights by their SHA-256, and never checks them again. One that is gone is fetched anew."""
+def _require_as_first_loaded(name: str, place: Path) -> None:
+    """Features and prepared networks are known by the name alone, so it must keep its meaning."""
+    forms = (sorted(file for file in place.glob(form) if not file.name.startswith(".")) for form in CHECKPOINTS)
+    if not (files := [place] if place.is_file() else next(filter(None, forms), None)):
+        return
+    named = json.dumps([name, fingerprint([_digest(file) for file in files])])
+    first = cached_folder(f"weights-{fingerprint(name)}", lambda empty: (empty / "named.json").write_text(named))
+    if (first / "named.json").read_text() != named:
+        raise AffordexError(
+            f"{files[0]} is not the file of weights that {name} has stood for so far. Put that one back, or give "
+            "these weights by their path. To start anew with them, use a new store and another AFFORDEX_CACHE."
+        )
+
+
+def _download_folder(name: str) -> Path:
+    """In the hub's cache, or else where Ultralytics' models are kept."""
+    if (branch := _hub_folder(name) / "refs/main").is_file():
+        return _hub_folder(name) / "snapshots" / branch.read_text().strip()
+    return cache_root() / f"ultralytics-{name}"
+
+
+def _hub_folder(name: str) -> Path:
     from huggingface_hub import constants
 
-    for blob in Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "blobs").glob("[0-9a-f]" * 64):
+    return Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+
+
+def _drop_damaged_downloads(name: str) -> None:
+    """The hub's cache names weights by their SHA-256, and never checks them again. One that is gone is fetched anew."""
+    for blob in (_hub_folder(name) / "blobs").glob("[0-9a-f]" * 64):
         if not blob.name.startswith(_digest(blob)):
             log.warning("A file of the model %s is damaged, so it is downloaded again.", name)
             blob.unlink(missing_ok=True)

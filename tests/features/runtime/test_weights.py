@@ -125,3 +125,21 @@ def test_cached_models_open_no_connection():
             encoder.embed_texts(["a cup"])
     result = subprocess.run([sys.executable, "-c", NO_CONNECTIONS], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_a_name_keeps_the_weights_that_it_first_stood_for(tmp_path, monkeypatch):
+    monkeypatch.setenv("AFFORDEX_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("AFFORDEX_MODELS", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+
+    def load_with(file, content):
+        (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / file).write_text(content)
+        return weights.load_weights("owner/name", lambda source, _: source)
+
+    load_with("hub/models--owner--name/refs/main", "first")
+    assert load_with("hub/models--owner--name/snapshots/first/model.safetensors", "published") == "owner/name"
+    assert load_with("owner/name/model.safetensors", "published") == str(tmp_path / "owner/name")
+    load_with("owner/name/pytorch_model.bin", "another form")
+    with pytest.raises(AffordexError, match="not the file of weights that owner/name has stood for"):
+        load_with("owner/name/model.safetensors", "tuned")
