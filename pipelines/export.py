@@ -77,6 +77,11 @@ def export(
     labels = stored_labels(source, connection, dataset, run)
     labels = numbered(labels) if kind.startswith("coco") else labels
     labels, counts = narrowed(labels, tasks, required_photos(source, [dataset], where)), Counter[str]()
+    if kind in AS_TRUTH and not run and _tasks_have_own_photos(labels):
+        raise AffordexError(
+            f"These tasks are judged on different photos, which {kind} cannot say: a pair that nobody judged would "
+            "count as empty. Export one --task a file, or as CSV."
+        )
     wanted = (pl.col("selected") if selected else pl.lit(True)) & (min_score is None or pl.col("score") >= min_score)
     takes_all = kind in FLAT or (run and (kind not in AS_TRUTH or min_score is not None))
 
@@ -199,12 +204,16 @@ def _flat(labels: Labels) -> pl.DataFrame:
     return rows.select("file_name", "task", *COORDINATES, "class", *own, *ids, "photo_id", "path", "width", "height")
 
 
+def _tasks_have_own_photos(labels: Labels) -> bool:
+    return (labels.photos["tasks"].list.len() < labels.photos["tasks"].explode().n_unique()).any()
+
+
 def _notes(labels: Labels, kind: str, of_run: bool, counts: Counter[str]) -> tuple[str, ...]:
     notes = []
     if counts["others"]:
         which = "selected" if of_run else "preferred"
         notes.append(f"Boxes left out for not being {which}: {counts['others']:,}. CSV and Parquet keep them.")
-    if (labels.photos["tasks"].list.len() < labels.photos["tasks"].explode().n_unique()).any():
+    if _tasks_have_own_photos(labels):
         if kind in AS_TRUTH:
             notes.append("Each task has its own photos, which this format cannot say. Use one --task a file, or CSV.")
         elif kind == "coco-results":

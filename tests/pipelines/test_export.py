@@ -93,7 +93,9 @@ def test_ids_that_are_made_up_agree_between_labels_and_a_part_of_a_run(tmp_path)
     ]
     (tmp_path / "mine.json").write_text(json.dumps(boxes))
     import_predictions(tmp_path / "mine.json", run="mine", store=store)
-    export(dataset="default", out=tmp_path / "labels.json", store=store)
+    with pytest.raises(AffordexError, match="judged on different photos"):
+        export(dataset="default", out=tmp_path / "labels.json", store=store)
+    export(dataset="default", tasks=["dig"], out=tmp_path / "labels.json", store=store)
     export("mine", tasks=["Dig"], out=tmp_path / "results.json", store=store)
     truth = COCO(tmp_path / "labels.json")
     results = json.loads((tmp_path / "results.json").read_text())
