@@ -13,18 +13,22 @@ from .sentences import embed_sentences
 Sort = Literal["name", "request", "unrelated"]
 SORTS: tuple[Sort, ...] = ("name", "request", "unrelated")
 STEM_LETTERS = 5
-OPENINGS = ("who", "where", "wh")
-"""Sentence vectors follow the nouns, and all but miss whether a question asks who, where or what."""
+CUES = ("^who", "^where", "^wh", r"\bused? (to|for) ", " with$", " on$", " in(to)?$", " (from|out of)$")
+"""Sentence vectors follow the nouns, and all but miss whether a text asks who or where, and with what or on what."""
 
 
 def sort_of(text: str) -> Sort:
     """`unrelated` is nonsense, another language, or English that asks for no object."""
+    return SORTS[sort_logits(text).argmax()]
+
+
+def sort_logits(text: str) -> np.ndarray:
     counts = np.array(
         [fitted("stem counts")[_stem_places()[stem]] if stem in _stem_places() else (0, 0, 0) for stem in stems(text)]
     )
     if not len(counts):
-        return "unrelated"
-    return SORTS[(fitted("sorts") @ sort_inputs(embed_sentences([text])[0], counts)).argmax()]
+        return np.eye(len(SORTS))[SORTS.index("unrelated")]
+    return fitted("sorts") @ sort_inputs(embed_sentences([text])[0], counts)
 
 
 def class_logits(text: str, verb_weight: float = 1) -> np.ndarray:
@@ -54,7 +58,7 @@ def stems(text: str) -> list[str]:
 
 
 def class_inputs(vector: np.ndarray, text: str) -> np.ndarray:
-    return np.asarray([*vector, *(text.startswith(opening) for opening in OPENINGS), 1], np.float32)
+    return np.asarray([*vector, *(bool(re.search(cue, text)) for cue in CUES), 1], np.float32)
 
 
 def sort_inputs(vector: np.ndarray, counts: np.ndarray) -> np.ndarray:

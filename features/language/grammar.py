@@ -1,7 +1,7 @@
 """Takes a request apart: its conditions, the objects that it names, and the words that are left for the classifier."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .bank.names import named
 
@@ -29,8 +29,17 @@ RELATIONS = {
 POLITE = re.compile(r"^((please|hey|ok),? )*((can|could|would|will) you )?(please )?|,? (please|thanks)$")
 FETCH = re.compile(
     r"^(i (need|want|would like)|i'd like|i('m| am) looking for|look for|search for|where (is|are)|where's|"
-    r"(is|are) there|do you see|(find|give|hand|pass|bring|get|show|fetch) me|find|fetch|locate|detect|pick up|grab) "
+    r"(is|are) there|do you see|(find|give|hand|pass|bring|get|show|fetch) me|find|fetch|locate|detect|pick up|grab|"
+    r"retrieve|identify|select|choose|point (to|at)|hand over|we need|have you seen) "
 )
+ABOUT_A_NAME = re.compile(
+    r"((go|move|navigate|walk|drive|head) (over )?(to|towards?)|approach|"
+    r"(take|get|bring|give|hand|pass|pick|grasp)(?= the| my)|"
+    r"where did i (leave|put)|i('ve| have)? lost|i (can't|cannot) find|(i|we) need more|see|how many|is|are|"
+    r"which( one)? (is|are)|((find|show)( me)? )?(photo|picture|image)s (of|with)) (?P<name>.+?)"
+    r"( (are|are there|do you see|can you see))?( here| anywhere| in (this|the|my) (photo|picture|image)s?)?"
+)
+"""These ask for an object only where its name is all that follows: 'take the apple', but not 'take the lid off'."""
 ARTICLE = re.compile(r"^(all )?(the|an?|my|your|our|his|her|some|any|all|that|this) ")
 PORTION = re.compile(r"^(pairs?|pieces?|slices?|bunch|roll|set|bar|sheet|loaf) of ")
 PURPOSE = re.compile(
@@ -47,7 +56,9 @@ PLACE = re.compile(
     r"(?:[- ]hand)?(?: side)?(?: of the (?:photo|picture|image))?$"
 )
 RELATION = re.compile(rf"^(?:(?:that|which) is )?(?:\w+ing |parked )??({'|'.join(RELATIONS)}) (.+)")
-LINK = re.compile(r"^(to|for|that|which|who|so|because|of|from|at|behind|in front|without|not|but|\w+ing|i)\b")
+LINK = re.compile(
+    r"^(to|for|that|which|who|so|because|of|from|at|behind|in front|without|not|but|\w+ing|i|and \w+ (the|it|my))\b"
+)
 LIST = re.compile(r",? (?:and|or|nor) |, ")
 
 
@@ -74,6 +85,11 @@ def parts_of(text: str) -> Parts:
             parts.core, parts.excluded = parts.core.replace(found[0], "").strip(", "), (*parts.excluded, *names)
     if found := PLACE.search(parts.core):
         parts.core, parts.conditions["place"] = parts.core[: found.start()], ADJECTIVES[found[1]][1]
+    if found := ABOUT_A_NAME.fullmatch(parts.core):
+        _take_name(inner := replace(parts, core=found["name"], conditions={**parts.conditions}))
+        described = re.fullmatch(r"(?:the|an?|my) \w+ (\w+)", inner.core)
+        if re.fullmatch(r"(to \w+)?", inner.rest) and (inner.names or (described and named(described[1]))):
+            return inner
     _take_name(parts)
     return parts
 

@@ -20,6 +20,7 @@ TRAIT = re.compile(
     r"spicy|crunchy|juicy|healthy|alcoholic|musical|kitchen|garden|office)$"
 )
 """Tells kinds of object apart, where 'wooden', 'clean' and 'cheap' tell one chair from another."""
+TRAIT_CLAUSE = re.compile(r"\b(enough|too)\b|^with (?!an? |the )")
 FILLER = re.compile(
     r"an?|the|some|any|and|but|that|which|that's|is|are|in|it|one|ones|something|very|really|preferably|ideally|"
     r"colou?r(ed)?|good|best|suitable|useful|you|we|i|used?|needs?|meant|else|kind|sort|type|of|with|using"
@@ -117,7 +118,7 @@ def _wanted(front: str) -> tuple[str, str, str] | None:
     phrase, after = (front[: clause.start()], front[clause.start() :]) if clause else (front, "")
     words = phrase.split()
     # 'Move things to the car' is an order.
-    if not words or re.search(r" (an?|the|my|is|are) ", phrase.replace(" a few ", " ")):
+    if not words or re.search(r" (an?|the|my|is|are) |^(we|i|you)\b", phrase.replace(" a few ", " ")):
         return None
     if not DETERMINER.match(phrase) and (words[0] in contents().openers or not found):
         return None
@@ -145,7 +146,7 @@ def _without_clauses(purpose: Purpose, text: str) -> tuple[str, list[str]]:
     """The job up to the first clause that is about the wanted object, and the traits in the rest."""
     for found in CLAUSE.finditer(text):
         job, rest = text[: found.start()], text[found.start() :]
-        complete, lone = COMPLETE.search(job), LONE_VERB.search(job)
+        complete, lone = COMPLETE.search(job) or _is_described_name(job), LONE_VERB.search(job)
         if found["preposition"]:
             is_about_it = (complete and not OCCASION.search(rest)) or (lone and _holds_things(text[found.end() + 1 :]))
         elif found["nearby"] or found["elsewhere"]:
@@ -155,6 +156,12 @@ def _without_clauses(purpose: Purpose, text: str) -> tuple[str, list[str]]:
         if job and is_about_it:
             return job, _describe(purpose, rest)
     return text, []
+
+
+def _is_described_name(text: str) -> bool:
+    """As 'a striped cup' is."""
+    words = FETCH.sub("", text).split()
+    return len(words) in (3, 4) and words[0] in ("a", "an", "the") and bool(named(words[-1]))
 
 
 def _holds_things(phrase: str) -> bool:
@@ -171,7 +178,7 @@ def _describe(purpose: Purpose, text: str) -> list[str]:
         clause, found = text[start:end].strip(", "), CLAUSE.match(text[start:end])
         relation = found and (found["nearby"] or found["preposition"])
         negated = negated or bool(NEGATION.search(clause))
-        if "enough" in clause.split():
+        if not negated and TRAIT_CLAUSE.search(clause):
             traits.append(clause)
         elif not negated and (side := PLACE.fullmatch(f" {clause}")) and "place" not in purpose.conditions:
             purpose.conditions["place"] = ADJECTIVES[side[1]][1]

@@ -3,7 +3,7 @@
 import difflib
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,32 +11,25 @@ import numpy as np
 from ...domain.ids import fingerprint
 from ...domain.tasks import TaskEntry
 from ..runtime.sources import source_id
-from .bank import bank, bank_id, contents, fitted
+from .bank import COEFFICIENTS, bank, bank_id, contents, fitted
 from .bank.names import family, kinds, named, places, spelling, spellings
-from .classifier import Sort, class_logits, softmax, sort_of, uses_of
-from .grammar import FETCH, PURPOSE, QUESTION, Parts, noun_phrase, parts_of, without_adjectives
+from .classifier import Sort, class_logits, softmax, sort_logits, sort_of, stems, uses_of
+from .grammar import ARTICLE, FETCH, PURPOSE, QUESTION, Parts, noun_phrase, parts_of, without_adjectives
 from .purposes import purpose_of
 from .sentences import embed_sentences
 
 OBJECTS = 60
 ATTRIBUTES = 20
 LEAST_WEIGHT = 0.01
-LEAST_PERSON = 0.2
-"""People go with every activity and are in most photos, so a smaller weight would only make wrong answers."""
 STAND_IN = 0.5
 """The most that a stand-in weighs. In the user's or an LLM's entry, an object that weighs less is one."""
-MENTIONED = -6.0
-"""Added to the logit of an object that a request names: 'saw a plank' does not ask for the plank."""
-USING = re.compile(r"\b(play|ride|drive|fly|eat|drink|read|wear|watch|use|take|with|using|by|on|in|into|from)( \w+)?$")
-"""Except in a job, after words that use their object: 'play the guitar', 'sit on a chair'."""
-VERB_WEIGHT = 6
-"""A job's verb counts as this many words: 'stir my tea' asks for what stirs, and not for what goes with tea."""
-LIKELY_JOB = 0.15
-"""'Water plant' reads like a name, but the bank's jobs have this share of its probability."""
-SAME_THING = 0.7
-"""From this cosine to its last words, a longer name is a kind of that object: a wooden chair is, a sea lion is not."""
+USING = re.compile(r"\b(play|ride|drive|fly|eat|read|wear|watch|use|take|with|using|by|on|in|into|from)( \w+)?$")
+"""After these words an order may name its own answer: 'play the guitar', 'sit on a chair'."""
+NO_OBJECT = re.compile(r"\b(to|i|we|you|can|people|game of|during|playing)$")
+"""After these words a name is a verb or a sport: 'to ski', 'a game of baseball'."""
+PEOPLE = re.compile(r"^(some(one|body)|(what|which) (person|man|woman|people|player))\b|\bwho\b")
 LONGEST_NAME = 4
-SENTENCE = re.compile(r"^[^(]+ (is|are|to|for) ")
+SENTENCE = re.compile(r"^[^(]+ (is|are|to|for|that|which) |^whatever ")
 """No name has these words."""
 MISSPELT = 0.85
 """How alike, by difflib, an unknown word must be to a name to be taken for it."""
@@ -110,7 +103,7 @@ def understand(text: str) -> Request:
 def _by_name(parts: Parts) -> Request:
     # 'A container for soup' says more by its purpose than by its noun.
     if parts.rest.startswith(("to ", "for ", "that ", "which ")) and parts.names[0] not in places():
-        return _for_purpose(parts.core)
+        return _for_purpose(FETCH.sub("", parts.core))
     return Request(dict.fromkeys(parts.names, 1.0), by_name=True, unused=parts.rest)
 
 
@@ -132,7 +125,7 @@ def _by_classifier(parts: Parts) -> Request:
     parts.conditions |= adjectives
     for start in range(1, len(words)):
         if names := named(" ".join(words[start:])):
-            if np.dot(*embed_sentences([phrase, names[0]])) >= SAME_THING:
+            if _holds(kind_signs(" ".join(words[:start]), " ".join(words[start:]))):
                 return Request({names[0]: 1.0}, by_name=True, unused=" ".join(words[:start]))
             break
     # The encoders know more names than the bank.
@@ -140,34 +133,59 @@ def _by_classifier(parts: Parts) -> Request:
 
 
 def _is_job(parts: Parts, words: Sequence[str], sort: Sort) -> bool:
-    """A word or two say too little to the classifier, so they are a name unless they start as requests do."""
-    if QUESTION.match(parts.core) or PURPOSE.match(FETCH.sub("", parts.core)) or len(words) > LONGEST_NAME:
+    """A word or two say too little to the classifier of sorts."""
+    wish, phrase = FETCH.sub("", parts.core), " ".join(words)
+    if QUESTION.match(parts.core) or PURPOSE.match(wish) or len(words) > LONGEST_NAME or SENTENCE.search(phrase):
         return True
-    if SENTENCE.search(" ".join(words)):
-        return True
-    if len(words) > 2 and "(" not in parts.core:
+    if "(" in phrase:
+        return False
+    if len(words) > 2:
         return sort == "request"
-    stem = words[0].removesuffix("ing")
-    opens = not parts.definite and not {words[0], stem, f"{stem}e", stem[:-1] * (stem != words[0])}.isdisjoint(
-        contents().openers
-    )
-    if len(words) == 1 or (opens and sort == "request"):
-        return opens
-    jobs = softmax(purpose_logits(parts.core))[-len(contents().jobs) :]
-    return (opens or sort == "request") and jobs.sum() > LIKELY_JOB
+    if len(words) == 1:
+        stem = phrase.removesuffix("ing")
+        forms = {phrase, stem, f"{stem}e", stem[:-1] * (stem != phrase)}
+        return not parts.definite and not forms.isdisjoint(contents().openers)
+    if ARTICLE.match(wish) and named(words[1]):
+        return False
+    return stems(phrase) in map(stems, contents().jobs) or _holds(job_signs(*words))
+
+
+def job_signs(first: str, second: str) -> dict[str, float]:
+    """Inputs of a logistic regression that tells a job, such as 'dress wound', from a name, such as 'dress hat'."""
+    text = f"{first} {second}"
+    as_name, as_request, _ = sort_logits(text)
+    own, *others = embed_sentences([text, second, f"{first} the {second}", f"a {text}"])
+    noun, order, name = np.stack(others) @ own
+    return {
+        "job: offset": 1,
+        "job: logit of a request": as_request - as_name,
+        "job: probability of the bank's jobs": softmax(purpose_logits(text))[-len(contents().jobs) :].sum(),
+        "job: cosine to its second word": noun,
+        "job: percent nearer to an order than to a name": 100 * (order - name),
+    }
+
+
+def kind_signs(modifier: str, name: str) -> dict[str, float]:
+    """Inputs of a logistic regression that tells a kind, as a wooden chair, from a namesake, as a sea lion."""
+    own, general = embed_sentences([f"{modifier} {name}", named(name)[0]])
+    return {"kind: offset": 1, "kind: cosine": own @ general, "kind: modifier is a name": bool(named(modifier))}
+
+
+def _holds(signs: Mapping[str, float]) -> bool:
+    return sum(COEFFICIENTS[name] * value for name, value in signs.items()) > 0
 
 
 def purpose_logits(text: str) -> np.ndarray:
     """The classifier's, less for the objects that the text mentions."""
     logits = class_logits(text)
-    logits[: len(bank())] += MENTIONED * _mentioned(text)
+    logits[: len(bank())] += COEFFICIENTS["mentioned"] * _mentioned(text, logits)
     return logits
 
 
 def _for_purpose(text: str) -> Request:
     """A weight is the root of an object's probability against the likeliest one's, since many answers can be fair."""
-    names, logits = [*places(), *contents().categories], class_logits(text, VERB_WEIGHT)
-    mentioned = np.pad(_mentioned(text), (0, len(contents().categories)))
+    names, logits = [*places(), *contents().categories], class_logits(text, COEFFICIENTS["verb"])
+    mentioned = np.pad(_mentioned(text, logits), (0, len(contents().categories)))
     odds = np.exp(logits - logits.max())
     own, jobs = odds[: len(names)].copy(), odds[len(names) :]
     likely = np.flatnonzero(jobs > LEAST_WEIGHT**2)
@@ -177,9 +195,7 @@ def _for_purpose(text: str) -> Request:
     for name, share in [(name, own[place]) for place, name in enumerate(places()) if own[place] > LEAST_WEIGHT**2]:
         for parent in places().keys() & set(contents().kind_of[name]):
             own[places()[parent]] += share / len(kinds()[parent])
-    own *= np.exp(MENTIONED * mentioned)
-    people = family("person")
-    own[people] *= own[people] >= LEAST_PERSON**2 * own.max()
+    own *= np.exp(COEFFICIENTS["mentioned"] * mentioned)
     proper, makeshift = np.sqrt(own / own.max()), np.zeros(len(names))
     makeshift[: len(bank())] = (np.sqrt(jobs[likely, None] / own.max()).clip(max=1) * serves).max(0, initial=0)
     makeshift *= STAND_IN * ~mentioned
@@ -189,32 +205,53 @@ def _for_purpose(text: str) -> Request:
         (name for name, weight in weights.items() if weight >= LEAST_WEIGHT and weight > _inherited(name, weights)),
         key=lambda name: -weights[name],
     )[:OBJECTS]
-    stand_ins = frozenset(names[place] for place in np.flatnonzero(makeshift > proper)).intersection(best)
+    poor = makeshift > proper
+    if not QUESTION.match(text) or " i " in text:
+        poor |= (proper < STAND_IN) & _not_proper(serves == 1, names[proper.argmax()], len(names))
+    stand_ins = frozenset(names[place] for place in np.flatnonzero(poor)).intersection(best)
     return Request(
         {name: weights[name] for name in best}, stand_ins, all_weights=np.maximum(proper, makeshift)[: len(bank())]
     )
+
+
+def _not_proper(proper: np.ndarray, best: str, count: int) -> np.ndarray:
+    """Flags what is no proper thing for those jobs for which `best` is one. `proper` is jobs x objects."""
+    meant = np.flatnonzero(proper[proper[:, family(best)].any(1)].any(0))
+    kinds_too = [place for each in meant for place in family(bank()[each].name)]
+    return np.isin(np.arange(count), kinds_too, invert=True) & bool(kinds_too)
 
 
 def _inherited(name: str, weights: dict[str, float]) -> float:
     return max((max(weights[parent], _inherited(parent, weights)) for parent in contents().kind_of[name]), default=0)
 
 
-def _mentioned(text: str) -> np.ndarray:
-    """Flags the objects that a request names, apart from what it asks for ('which cup') and from verbs ('to ski')."""
+def _mentioned(text: str, logits: np.ndarray) -> np.ndarray:
+    """Flags the objects that a request names and does not ask for: the plank in 'saw a plank', but not 'which cup'."""
     words, is_question = text.replace(",", "").removeprefix("what kind of").split(), bool(QUESTION.match(text))
     found, start = [], 1 + is_question
     # A category is what is asked for in 'a tool to cut wood', and is mentioned in 'water the plant'.
     known = kinds().keys() | places().keys() if words[0] in contents().openers and len(words) <= 3 else places()
     while start < len(words):
         length = next((length for length in (3, 2, 1) if named(" ".join(words[start : start + length]))), 0)
-        used = not is_question and USING.search(" ".join(words[:start]))
-        if length and not used and words[start - 1] not in ("to", "i", "we", "you", "can", "people"):
-            found += [name for name in named(" ".join(words[start : start + length])) if name in known]
+        before, names = " ".join(words[:start]), named(" ".join(words[start : start + length]))
+        if length and not NO_OBJECT.search(before):
+            may_answer = not is_question and not PURPOSE.match(text) and USING.search(before)
+            found += [name for name in names if name in known and not (may_answer and _leads(name, logits))]
         start += length or 1
     if not is_question:
         # Nor does 'open a parcel' ask for another box.
         found += [parent for name in found for parent in contents().kind_of[name] if parent in places()]
-    return np.isin(np.arange(len(bank())), [place for name in found if name != "person" for place in family(name)])
+    # 'Call someone' and 'what does the bride hold' ask for no other person.
+    if set(words) & {"someone", "somebody", "people"} or any(family(name)[0] in family("person") for name in found):
+        found.append("person")
+    flags = np.isin(np.arange(len(bank())), [place for name in found for place in family(name)])
+    flags[family("person")] &= not PEOPLE.search(text)
+    return flags
+
+
+def _leads(name: str, logits: np.ndarray) -> bool:
+    """'Drive a truck' asks for a truck, and 'drive a nail' for no nail."""
+    return logits[: len(bank())].argmax() in family(name)
 
 
 def _called(phrase: str) -> list[str]:

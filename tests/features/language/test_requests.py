@@ -56,6 +56,8 @@ def test_the_fitted_arrays_match_the_bank(sources):
         ("a tool to cut wood", "saw"),
         ("water plant", "watering can"),
         ("cutting", "scissors"),
+        ("my glasses are dirty", "cleaning cloth"),
+        ("who is crossing the street?", "person"),
     ],
 )
 def test_a_purpose_a_question_and_a_complaint_find_their_object(text, wanted):
@@ -63,7 +65,8 @@ def test_a_purpose_a_question_and_a_complaint_find_their_object(text, wanted):
 
 
 @pytest.mark.parametrize(
-    ("text", "named_"), [("what do you hit with a tennis racket?", "tennis racket"), ("saw a plank", "plank")]
+    ("text", "named_"),
+    [("what do you hit with a tennis racket?", "tennis racket"), ("saw a plank", "plank"), ("drive a nail", "nail")],
 )
 def test_the_object_that_is_acted_on_is_not_the_answer(text, named_):
     assert understand(text).weights.get(named_, 0) < 0.1
@@ -72,6 +75,8 @@ def test_the_object_that_is_acted_on_is_not_the_answer(text, named_):
 def test_the_action_counts_and_not_only_its_object():
     assert "knife" in " ".join(objects("open a parcel")[:3])
     assert "tape" in objects("seal a parcel")[0]
+    assert objects("drink coffee")[0] in ("cup", "mug")
+    assert understand("what do we use to call someone?").weights.get("man", 0) < 0.2
 
 
 def test_a_stand_in_ranks_after_the_proper_thing_and_a_name_gets_none():
@@ -79,6 +84,11 @@ def test_a_stand_in_ranks_after_the_proper_thing_and_a_name_gets_none():
     assert objects("dig a hole")[0] == "shovel" and "spoon" in request.stand_ins
     assert all(request.weights[name] <= 0.5 for name in request.stand_ins)
     assert objects("shovel") == ["shovel"]
+
+
+def test_only_the_proper_things_for_a_job_are_no_stand_ins():
+    assert {"table", "bed", "stool", "chair"} & understand("something to sit on").stand_ins == {"table", "bed"}
+    assert "banana" in set(objects("something to eat")) - understand("something to eat").stand_ins
 
 
 @pytest.mark.parametrize(
@@ -90,6 +100,10 @@ def test_a_stand_in_ranks_after_the_proper_thing_and_a_name_gets_none():
         ("tvmonitor", "television"),
         ("a pair of scissors", "scissors"),
         ("acorn", "acorn"),
+        ("dress hat", "dress hat"),
+        ("go to the fridge", "refrigerator"),
+        ("where did i leave my keys?", "key"),
+        ("how many chairs are in this photo?", "chair"),
     ],
 )
 def test_a_name_asks_for_that_object_alone(text, name):
@@ -112,6 +126,8 @@ def test_a_name_covers_its_kinds_and_not_its_namesakes():
         ("something red to drink from", "cup", Conditions(colour="red"), ""),
         ("the cup behind the laptop", "cup", Conditions(), "behind the laptop"),
         ("a wooden chair", "chair", Conditions(), "wooden"),
+        ("a striped cup on the desk", "cup", Conditions(relation="on", anchor="desk"), "striped"),
+        ("give the hammer to john", "hammer", Conditions(), "to john"),
         ("a person without a hat", "person", Conditions(), "not hat"),
         ("a red thing to drink from", "cup", Conditions(colour="red"), ""),
         ("drink from the blue cup", "cup", Conditions(colour="blue"), ""),
