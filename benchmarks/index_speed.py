@@ -33,6 +33,8 @@ TOP = 100
 TOOLS = ("hammer", "ratchet", "adjustable wrench", "tongue-and-groove pliers")
 MARKED = ("something to sit on", "cut a wire", "drink some water", "carry things", "eat lunch")
 RARE = "pannier,credenza,stemware,ramekin,settle bench,bradawl,podger,mole grips,tabouret,demitasse,brogue,gilet"
+MODELS = (("labels", "context", "labels"), ("photos", "context", "photos"), ("taskclip", "taskclip", "photos"))
+"""The name, the scorer, and the dataset that it learns from."""
 COLOURED = ("the red car", "a white plate", "the black chair", "a blue bottle", "the yellow pliers")
 
 
@@ -52,6 +54,7 @@ def kinds() -> Iterator[Kind]:
     yield Kind("With marks", list(MARKED))
     for number, model in enumerate(("labels", "photos")):
         yield Kind(f"With a context model trained on {model}", [*TASKS.values()][number::2], {"model": model})
+    yield Kind("With a taskclip model", [*TASKS.values()][::2], {"model": "taskclip"})
     yield Kind(
         "For a name outside the bank", [entry.task for entry in bank_entries(RARE.split(",")) if unlisted(entry)]
     )
@@ -70,11 +73,12 @@ def taught(original: Path, dataset: str) -> Store:
 
 
 def add_models(store: Path, dataset: str) -> None:
-    """Both know COCO-Tasks' test labels. One has also seen the real photos that the synthetic stores are made of."""
+    """All know COCO-Tasks' test labels. Two have also seen the real photos that the synthetic stores are made of."""
     labels, real = data_folder() / "coco-tasks/annotations/*_test.json", FOLDER / "real-store"
     for name, photos in (("labels", None), ("photos", real_photos(FOLDER / "real", 48))):
         affordex.build(photos, store=real, dataset=name, labels=labels)
-        affordex.train("context", name, name=name, store=real, replace=True)
+    for name, scorer, learned in MODELS:
+        affordex.train(scorer, learned, name=name, store=real, replace=True)
         affordex.export_model(name, file := FOLDER / f"{name}.safetensors", store=real, overwrite=True)
         affordex.import_model(file, store=store)
 

@@ -28,6 +28,8 @@ LOOKALIKE = 0.2
 """The support from which an unmarked box is taken for a tool."""
 JUDGES = 384
 ROWS_AT_ONCE = 1024
+BOXES_AT_ONCE = 400
+"""So many boxes' vectors fit the processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,21 +48,29 @@ class Exemplars:
 
     def support(self, encoders: Sequence[Encoder], boxes: Candidates, settings: Settings) -> np.ndarray:
         """2 x N x T: about 1 for a box that is the tool and 0 for one that is not; and its nearest example's cosine."""
-        encoders = _compared(encoders)
-        vectors = joined(encoders, [boxes.embeddings[encoder.id].vectors for encoder in encoders], self.centres)
-        examples = self.vectors[self.is_tool.any(1)]
-        if len(examples) < SHORTLIST_BITS // 4:
-            # Cosines to a few examples cost far less than the projection that makes a box's hypervector.
-            apart = [-(vectors @ examples.T).max(1)]
-        else:
-            apart = [distance(encode(part, SHORTLIST_BITS), self.tool_bits).min(1) for part in _blocks(vectors)]
-        by_distance = np.lexsort((np.concatenate(apart), boxes.photo))
+        encoders, examples = _compared(encoders), self.is_tool.any(1)
+        tools, is_tool, rank = self.vectors[examples], self.is_tool[examples], boxes_rank(boxes)
         found = np.zeros((2, len(boxes), self.coefficients.shape[1]), np.float32)
-        for rows in _blocks(by_distance[boxes_rank(boxes) < settings.shortlist]):
-            cosines = vectors[rows] @ self.vectors.T
-            found[0, rows] = np.exp(settings.falloff * (cosines - 1)) @ self.coefficients
-            found[1, rows] = np.column_stack([cosines[:, own].max(1, initial=0) for own in self.is_tool.T])
+        cuts = np.unique([*boxes.starts[boxes.photo[::BOXES_AT_ONCE]], len(boxes)])
+        for block in map(slice, cuts, cuts[1:]):
+            vectors = joined(encoders, [boxes.embeddings[each.id][block].vectors for each in encoders], self.centres)
+            rows = np.arange(block.start, block.stop)
+            if not (kept := rank[block] < settings.shortlist).all():
+                nearest = np.lexsort((self._apart(vectors, tools), boxes.photo[block]))[kept]
+                vectors, rows = vectors[nearest], rows[nearest]
+            cosines = self.vectors @ vectors.T
+            to_tools = cosines[examples]
+            found[1, rows] = np.column_stack([to_tools[own].max(0, initial=0) for own in is_tool.T])
+            cosines -= 1
+            cosines *= settings.falloff
+            found[0, rows] = np.exp(cosines, out=cosines).T @ self.coefficients
         return found
+
+    def _apart(self, vectors: np.ndarray, tools: np.ndarray) -> np.ndarray:
+        # Cosines to a few examples cost far less than the projection that makes a box's hypervector.
+        if len(tools) < SHORTLIST_BITS // 4:
+            return -(tools @ vectors.T).max(0)
+        return distance(encode(vectors, SHORTLIST_BITS), self.tool_bits).min(1)
 
 
 def main_role(encoders: Sequence[Encoder]) -> str:

@@ -33,7 +33,7 @@ from ..ingest.settings import encoders_of
 from ..stages import PLAIN, Stages
 from .candidates import Chunk, stored_chunks
 from .segments import UNREADABLE, Segment
-from .vectors import Vectors, gathered
+from .vectors import Gathered, Vectors
 
 Value = TypeVar("Value")
 
@@ -101,7 +101,7 @@ class Index:
 
         def embedded(name: str, parts: list[tuple[Segment, np.ndarray]] = parts) -> Embeddings:
             segments, rows = zip(*(part for part in parts if len(part[1])), strict=True)
-            return gathered(list(zip(self._vectors(encoders[name], segments), rows, strict=True)))
+            return Gathered.of(self._vectors(encoders[name], segments), rows)
 
         candidates = Candidates(
             counts,

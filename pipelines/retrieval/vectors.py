@@ -1,5 +1,6 @@
 """One encoder's stored vectors and hypervectors, as arrays that a search can map from disk."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,8 @@ from ...store.tables import Store
 
 SCANNED_BITS = 1024
 """A search reads only so many of a hypervector's bits, and then ranks the nearest boxes by their vectors."""
+ROWS_AT_ONCE = 512
+"""So many vectors fit the processor's cache."""
 KEY = ["image_id", "box_id"]
 
 
@@ -70,16 +73,50 @@ def _places(embedded: np.ndarray) -> np.ndarray:
     return np.where(embedded, embedded.cumsum() - 1, -1).astype(np.int32)
 
 
-def gathered(parts: Sequence[tuple[Vectors, np.ndarray]]) -> Embeddings:
-    """Some rows of each part in turn, with zeros for a box that was not embedded."""
-    count, width = sum(len(rows) for _, rows in parts), max(part.vectors.shape[1] for part, _ in parts)
-    taken, start = Embeddings(np.zeros((count, width), np.float32), *np.zeros((2, count), np.float32)), 0
-    for part, rows in parts:
-        if len(found := np.flatnonzero(part.places[rows] >= 0)):
-            for name, array in vars(taken).items():
-                array[start + found] = getattr(part, name)[part.places[rows[found]]]
-        start += len(rows)
-    return taken
+class Gathered(Embeddings):
+    """Rows of several `Vectors`. Only those whose vectors are read are fetched, so select rows before reading."""
+
+    def __init__(self, parts: Sequence[Vectors], at: np.ndarray, scale: np.ndarray, shift: np.ndarray) -> None:
+        """`at` is N x 2: each row's part, and its place there or -1."""
+        self._parts, self._at = parts, at
+        vars(self).update(scale=scale, shift=shift)
+
+    @staticmethod
+    def of(parts: Sequence[Vectors], rows: Sequence[np.ndarray]) -> "Gathered":
+        """Some rows of each part in turn, with zeros for a box that was not embedded."""
+        places = np.concatenate([part.places[own] for part, own in zip(parts, rows, strict=True)])
+        at = np.column_stack([np.repeat(np.arange(len(parts)), list(map(len, rows))), places])
+        return Gathered(parts, at, _fetched([p.scale for p in parts], at), _fetched([p.shift for p in parts], at))
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Gathered":
+        return Gathered(self._parts, self._at[rows], self.scale[rows], self.shift[rows])
+
+    @functools.cached_property
+    def vectors(self) -> np.ndarray:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return widened(_fetched([part.vectors for part in self._parts], self._at))
+
+    def logits(self, texts: np.ndarray) -> np.ndarray:
+        starts = range(0, max(len(self._at), 1), ROWS_AT_ONCE)
+        return np.concatenate([Embeddings.logits(self[start : start + ROWS_AT_ONCE], texts) for start in starts])
+
+
+def _fetched(arrays: Sequence[np.ndarray], at: np.ndarray) -> np.ndarray:
+    (parts, places), shape = at.T, max(array.shape[1:] for array in arrays)
+    rows = np.zeros((len(at), *shape), arrays[0].dtype)
+    for part in np.unique(parts[places >= 0]):
+        own = (parts == part) & (places >= 0)
+        rows[own] = arrays[part].take(places[own], 0)
+    return rows
+
+
+def widened(halves: np.ndarray) -> np.ndarray:
+    """Finite float16 values as float32. Moving their bits is four times as fast as NumPy's cast, and as exact."""
+    bits = halves.view(np.int16).astype(np.int32)
+    bits <<= 13
+    bits &= ~(0b111 << 28)
+    floats = bits.view(np.float32)
+    floats *= np.float32(2.0 ** (127 - 15))
+    return floats
 
 
 def homes(store: Store, encoder: str, keys: pl.DataFrame) -> pl.DataFrame:
