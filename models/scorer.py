@@ -1,6 +1,6 @@
 """What a scorer is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from ..domain.tasks import TaskEntry
 from .candidates import Candidates
+from .numerics import spans
 
 
 class Recognised(NamedTuple):
@@ -37,6 +38,38 @@ class Scorer(Protocol):
         ...
 
 
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """What a model makes of some boxes whatever the request, as M findings. A box may have none, or several."""
+
+    rows: np.ndarray
+    """M: each finding's box, ascending."""
+    columns: np.ndarray
+    """K x M in float32."""
+
+    def __getitem__(self, rows: np.ndarray) -> "Findings":
+        starts, ends = (self.rows.searchsorted(rows, side) for side in ("left", "right"))
+        counts = ends - starts
+        return Findings(np.repeat(np.arange(len(rows)), counts), self.columns.take(spans(starts, counts), 1))
+
+    @staticmethod
+    def joined(parts: Sequence[tuple["Findings", int]]) -> "Findings":
+        """Each part comes with the number of boxes that it is about."""
+        starts = np.cumsum([0, *(boxes for _, boxes in parts[:-1])])
+        rows = np.concatenate([part.rows + start for (part, _), start in zip(parts, starts, strict=True)])
+        return Findings(rows, np.ascontiguousarray(np.hstack([part.columns for part, _ in parts])))
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Has the index keep a model's findings for all its boxes, so that a search reads no vectors for them."""
+
+    look: Callable[[Candidates], Findings]
+    """Of whole photos. The index hands its result to the scorer as `Candidates.shared` under this key."""
+    worth: Callable[[np.ndarray], np.ndarray]
+    """From the findings' columns, M values in 0..1 that rise with a box's score for the request."""
+
+
 @dataclass(frozen=True)
 class Leads:
     """Where the search index should look for a scorer's answers to a request."""
@@ -45,6 +78,8 @@ class Leads:
     """Among the boxes that may show these entries' objects."""
     examples: tuple[tuple[str, np.ndarray], ...] = ()
     """Among those that look like K x D vectors of the encoder with that id."""
+    survey: Survey | None = None
+    """Among those whose findings are worth most."""
 
 
 def leads_of(scorer: Scorer, entry: TaskEntry) -> Leads | None:

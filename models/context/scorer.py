@@ -9,7 +9,7 @@ import numpy as np
 from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ..candidates import Candidates
-from ..scorer import Leads, Recognised, Scores
+from ..scorer import Findings, Leads, Recognised, Scores, Survey
 from ..wording import trained_shares
 from ..zero_shot import ZeroShot
 from .hypotheses import Logits, class_numbers, class_places, name_logits
@@ -61,7 +61,16 @@ class Context:
         return Scores(scores.max(0), np.asarray(selected), lambda index: leading(index).reason(index), recognised)
 
     def leads(self, entry: TaskEntry) -> Leads:
-        return Leads((entry, *map(self._as_entry, self._shares(entry))))
+        if not (shares := self._shares(entry)):
+            return Leads((entry,))
+        learned, tallies = self._learned, self._learned.preference.tallies
+        rates = np.where(tallies.preferred > 0, tallies.rate(), learned.unobserved)
+        worth = np.max([share * rates[task] for task, share in shares.items()], axis=0)
+        worth = (worth / worth.max(initial=np.finfo(np.float32).tiny)).astype(np.float32)
+        # With a rescorer every box has a class, so the bank speaks only for its own share.
+        entries = [entry] * (max(shares.values()) < 1) + [*map(self._as_entry, () if learned.rescorer else shares)]
+        survey = Survey(self._look, lambda columns: worth[columns[0].astype(np.intp)] * columns[1])
+        return Leads(tuple(entries), survey=survey)
 
     def _untrained(self, candidates: Candidates, entry: TaskEntry) -> Scores:
         found = self._bank.score(candidates, entry)
@@ -110,11 +119,17 @@ class Context:
 
     def _view(self, candidates: Candidates) -> View:
         def compute() -> View:
-            scene = self._scene(candidates)
-            unclassified = np.bincount(scene.rows, minlength=len(candidates)) == 0
-            return View(scene, self._learned.preference.describe(scene), unclassified)
+            found = candidates.shared(self._look, lambda: self._look(candidates))
+            scene = scene_of(candidates, found.rows, found.columns[0].astype(np.intp), found.columns[1])
+            return View(scene, found.columns[2:].T.copy(), np.bincount(scene.rows, minlength=len(candidates)) == 0)
 
         return candidates.shared(self, compute)
+
+    def _look(self, candidates: Candidates) -> Findings:
+        """For each object of the scene: its class, its probability and its surroundings."""
+        scene = self._scene(candidates)
+        columns = [scene.objects.classes, scene.objects.confidence, self._learned.preference.describe(scene).T]
+        return Findings(scene.rows, np.vstack(columns, dtype=np.float32))
 
     def _scene(self, candidates: Candidates) -> Scene:
         learned, classes = self._learned, self._words.classes

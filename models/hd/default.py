@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 
@@ -11,13 +11,13 @@ from ...features.encoders import Encoder
 from ...features.language.requests import STAND_IN
 from ..candidates import Candidates
 from ..overlaps import NESTED, overlaps, suppressed
-from ..scorer import Leads, Recognised, Scores
+from ..scorer import Findings, Leads, Recognised, Scores, Survey
 from ..training import Weights
 from ..zero_shot import ZeroShot
 from ..zero_shot.coefficients import FITTED, logistic
 from ..zero_shot.scorer import SUPPRESSED, answer_features, in_words
 from ..zero_shot.suitability import suitability
-from .exemplars import Exemplars, by_share
+from .exemplars import Exemplars
 from .identity import Identifier
 from .naming import Vocabulary, bank_object
 from .settings import Settings
@@ -25,16 +25,11 @@ from .support import SupportSet
 
 LOOSE = 0.1
 """A box around a tool with less IoU than this shows something else, such as the table."""
-PROBES = 24
-"""So many of a request's examples lead a search of the index."""
 
 
 def derive(support: SupportSet, encoders: Sequence[Encoder], settings: Settings) -> Weights:
     identifier = Identifier.of(support, encoders, settings)
     arrays = vars(identifier.exemplars) | {"vectors": identifier.exemplars.vectors.astype(np.float16)}
-    marked, classes = support.marked.embeddings[by_share(encoders)[0].id], support.marked.classes
-    probes = np.concatenate([_evenly(np.flatnonzero(classes == tool), PROBES) for tool in range(len(support.tools))])
-    arrays |= {"probes": marked.vectors[probes].astype(np.float16), "probe_tools": classes[probes]}
     return Weights(
         arrays | {"appearance": identifier.appearance}, {"tools": support.tools, "purposes": dict(support.purposes)}
     )
@@ -42,9 +37,9 @@ def derive(support: SupportSet, encoders: Sequence[Encoder], settings: Settings)
 
 class EnrolledScorer:
     def __init__(self, weights: Weights, encoders: Sequence[Encoder], settings: Settings) -> None:
-        arrays, tools = dict(weights.arrays), weights.notes["tools"]
-        appearance, arrays["vectors"] = arrays.pop("appearance"), arrays["vectors"].astype(np.float32)
-        self._probes, self._probe_tools = arrays.pop("probes").astype(np.float32), arrays.pop("probe_tools")
+        arrays = {each.name: weights.arrays[each.name] for each in fields(Exemplars)}
+        arrays["vectors"] = arrays["vectors"].astype(np.float32)
+        appearance, tools = weights.arrays["appearance"], weights.notes["tools"]
         self._identifier = Identifier(Exemplars(**arrays), appearance, encoders, settings)
         self._zero_shot, self._threshold = ZeroShot(encoders), settings.threshold
         self._names = [weights.notes.get("spellings", {}).get(tool, tool) for tool in tools]
@@ -56,15 +51,20 @@ class EnrolledScorer:
         self._asked = functools.lru_cache(4096)(Vocabulary(tools, weights.notes["purposes"], kinds).asked)
 
     def leads(self, entry: TaskEntry) -> Leads:
-        asked = self._asked(entry).weights > 0
-        probes = _evenly(self._probes[asked[self._probe_tools]], max(PROBES, 4 * asked.sum()))
-        return Leads((entry,), ((by_share(self._identifier.encoders)[0].id, probes),))
+        if not len(asked := np.flatnonzero(weights := self._asked(entry).weights)):
+            return Leads((entry,))
+        factors = weights[asked, None].astype(np.float32)
+        return Leads((entry,), survey=Survey(self._look, lambda columns: (columns[asked] * factors).max(0)))
+
+    def _look(self, candidates: Candidates) -> Findings:
+        """For each box, the probability of each tool."""
+        return Findings(np.arange(len(candidates)), self._identifier.probabilities(candidates).T.astype(np.float32))
 
     def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
         asked, untaught = self._asked(entry), self._zero_shot.score(candidates, entry)
         if not (asked.weights.any() or asked.excluded.any()):
             return untaught
-        probabilities = candidates.shared(self, lambda: self._identifier.probabilities(candidates))
+        probabilities = candidates.shared(self._look, lambda: self._look(candidates)).columns.T
         tool = (probabilities * asked.weights).argmax(1)
         fits, weight = probabilities[np.arange(len(tool)), tool], asked.weights[tool]
         as_it_is = asked.exact[tool] | suitability(entry).request.by_name
@@ -119,10 +119,6 @@ def one_box_an_object(
     """The scores and the selection once second boxes on an object have fallen. A selected box goes before the rest."""
     second = suppressed(boxes, score + selected) & may_fall
     return np.where(second, np.minimum(score, SUPPRESSED), score), selected & ~second
-
-
-def _evenly(rows: np.ndarray, most: int) -> np.ndarray:
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
 
 
 def _parts_and_wholes(boxes: Candidates, probability: np.ndarray) -> np.ndarray:

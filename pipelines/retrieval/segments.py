@@ -2,7 +2,8 @@
 
 import contextlib
 import json
-from collections.abc import Sequence
+import shutil
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from ...domain.boxes import WHOLE_PHOTO
 from ...domain.files import atomic
 from ...domain.ids import fingerprint
 from ...models.candidates import Candidates, concatenated
+from ...models.scorer import Findings
 from ...models.zero_shot import ZeroShot
 from ...models.zero_shot.recognition import Recognition
 from ...models.zero_shot.shortlist import Postings, postings
@@ -22,7 +24,7 @@ from ...store.tables import Store
 from .candidates import Chunk
 from .vectors import Vectors
 
-Arrays = TypeVar("Arrays", Recognition, Postings, Vectors)
+Arrays = TypeVar("Arrays", Recognition, Postings, Vectors, Findings)
 BOX_ARRAYS = ("counts", "sizes", "boxes", "classes", "confidence")
 UNREADABLE = (OSError, ValueError, EOFError, pl.exceptions.PolarsError)
 
@@ -39,6 +41,8 @@ class Segment:
     folder: Path | None = None
     copies: dict[str, Vectors] = field(default_factory=dict)
     """The vectors that have been copied so far, by the fingerprint of their encoder's id."""
+    findings: dict[str, Findings] = field(default_factory=dict)
+    """Those of the models that have surveyed it, by `findings_name`."""
 
     @staticmethod
     def of(chunk: Chunk, scorer: ZeroShot) -> "Segment":
@@ -60,8 +64,8 @@ class Segment:
         rows, candidates = self.candidates.rows_of(places), self.candidates.take(places)
         known, with_wholes = self.known[rows], np.append(rows, len(self.box_ids) + places)
         copies = {name: vectors.take(with_wholes) for name, vectors in self.copies.items()}
-        listed = postings(candidates, known)
-        return Segment(self.photos[places], self.box_ids[rows], candidates, known, listed, copies=copies)
+        listed, findings = postings(candidates, known), {name: found[rows] for name, found in self.findings.items()}
+        return Segment(self.photos[places], self.box_ids[rows], candidates, known, listed, None, copies, findings)
 
     @staticmethod
     def load(folder: Path) -> "Segment":
@@ -75,6 +79,7 @@ class Segment:
             _loaded(folder, Postings),
             folder,
             {file.parent.name: _loaded(file.parent, Vectors) for file in folder.glob("*/places.npy")},
+            {file.parent.name: _loaded(file.parent, Findings) for file in folder.glob("*/columns.npy")},
         )
 
     def save(self, folder: Path) -> None:
@@ -82,8 +87,17 @@ class Segment:
         _save(folder, {**arrays, "box_ids": self.box_ids, **vars(self.known), **vars(self.postings)})
         (folder / "classes.json").write_text(json.dumps(self.candidates.class_names))
         self.photos.write_parquet(folder / "photos.parquet")
-        for name, vectors in self.copies.items():
-            _save(folder / name, vars(vectors))
+        for name, part in (self.copies | self.findings).items():
+            _save(folder / name, vars(part))
+
+    def keep_findings(self, name: str, found: Findings, current: Collection[str]) -> Findings:
+        """Those of models that are not `current` make way."""
+        for outdated in set(self.findings).difference(current):
+            self.findings.pop(outdated, None)
+            if self.folder:
+                shutil.rmtree(self.folder / outdated, ignore_errors=True)
+        self.findings[name] = found = self._kept(name, found, list(self.copies.values()))
+        return found
 
     def has_vectors(self, encoder: EncoderSetting) -> bool:
         return fingerprint(encoder.id) in self.copies
@@ -104,13 +118,21 @@ class Segment:
         keys = photos[boxes.photo].with_columns(box_id=self.box_ids, embedded=within)
         whole = photos.with_columns(box_id=pl.lit(WHOLE_PHOTO, pl.Int64), embedded=encoder.crops)
         vectors = Vectors.read(store, encoder.id, pl.concat([keys, whole]))
+        return self._kept(fingerprint(encoder.id), vectors, [vectors])
+
+    def _kept(self, name: str, arrays: Arrays, sources: Sequence[Vectors]) -> Arrays:
+        """The arrays as mapped from the segment's folder, if they can be saved there."""
         # A segment that was removed meanwhile may hold a forgotten photo, and rows that are lost may be built again.
         with contextlib.suppress(*UNREADABLE):
-            if folder and folder.parent.is_dir() and vectors.scale.all():
-                with atomic(folder) as draft:
-                    _save(draft, vars(vectors))
-                return _loaded(folder, Vectors)
-        return vectors
+            if self.folder and self.folder.is_dir() and all(vectors.scale.all() for vectors in sources):
+                with atomic(self.folder / name) as draft:
+                    _save(draft, vars(arrays))
+                return _loaded(self.folder / name, type(arrays))
+        return arrays
+
+
+def findings_name(model_key: str) -> str:
+    return f"findings-{fingerprint(model_key)}"
 
 
 def _save(folder: Path, arrays: dict[str, Any]) -> None:

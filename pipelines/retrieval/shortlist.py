@@ -5,6 +5,7 @@ right. The photos that do best are then scored whole until no other is likely to
 shown is exact.
 """
 
+import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -35,6 +36,7 @@ def search(index: Index, scorer: NamedScorer, entry: TaskEntry, leads: Leads, wa
     photos, size = np.flatnonzero(index.live & (index.boxes.counts > 0)), PHOTOS_A_MATCH * wanted.top + SPARE_PHOTOS
     estimates = np.zeros(len(index.live))
     if len(photos) > size:
+        index = index.surveyed(scorer.key, leads.survey.look) if leads.survey else index
         rows, of_boxes = _estimates(index, scorer, entry, leads, wanted)
         np.maximum.at(estimates, index.boxes.photo[rows], of_boxes)
         photos = np.unique(index.boxes.photo[rows])
@@ -62,8 +64,8 @@ def _estimates(
     index: Index, scorer: NamedScorer, entry: TaskEntry, leads: Leads, wanted: Wanted
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows that the leads pick, and their scores apart from the rest of their photos, plus 1 for an answer."""
-    worth = _worth(index, leads)
-    values = [np.where(worth > 0, worth, -np.inf), *_similarities(index, leads)]
+    worths = list(_worths(index, entry, leads))
+    values = [*(np.where(worth > 0, worth, -np.inf) for worth in worths), *_similarities(index, leads)]
     counts, rounds = np.full(len(values), BOXES_A_MATCH * wanted.top + SPARE_BOXES), 0
     while True:
         picks = [index.best(own, count) for own, count in zip(values, counts, strict=True)]
@@ -81,7 +83,8 @@ def _estimates(
         late = np.setdiff1d(best, np.concatenate(early))
         deeper = np.array([np.isin(late, pick).any() for pick in picks]) & (rounds < MOST_ROUNDS)
         # A condition may rule out all the likeliest boxes.
-        deeper[0] |= len(best) < wanted.top and not exhausted[0] and worth[picks[0]].min() >= PROMISING
+        for lead, worth in enumerate(worths):
+            deeper[lead] |= len(best) < wanted.top and not exhausted[lead] and worth[picks[lead]].min() >= PROMISING
         if not deeper.any():
             return rows, estimates
         counts[deeper] *= DEEPER
@@ -91,17 +94,22 @@ def _first_half(rows: np.ndarray, values: np.ndarray) -> np.ndarray:
     return rows[values[rows] >= np.median(values[rows])]
 
 
-def _worth(index: Index, leads: Leads) -> np.ndarray:
+def _worths(index: Index, entry: TaskEntry, leads: Leads) -> Iterator[np.ndarray]:
+    """What each box is worth by what it was recognised as, and by the model's own findings."""
+
     def of(entry: TaskEntry) -> np.ndarray:
         return np.concatenate([box_worth(each.candidates, each.postings, entry) for each in index.segments])
 
-    def with_anchor(entry: TaskEntry) -> np.ndarray:
+    def with_anchor(own: np.ndarray, entry: TaskEntry) -> np.ndarray:
         if not (anchor := anchor_of(entry)):
-            return of(entry)
-        own, beside = of(entry), of(anchor)
+            return own
+        beside = of(anchor)
         return np.maximum(own * index.boxes.photo_max(beside), beside * index.boxes.photo_max(own))
 
-    return np.max([with_anchor(entry) for entry in dict.fromkeys(leads.entries)], axis=0)
+    if leads.entries:
+        yield functools.reduce(np.maximum, (with_anchor(of(each), each) for each in dict.fromkeys(leads.entries)))
+    if leads.survey:
+        yield with_anchor(index.worth(leads.survey.worth), entry)
 
 
 def _similarities(index: Index, leads: Leads) -> Iterator[np.ndarray]:
