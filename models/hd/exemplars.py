@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...features.encoders import Encoder
+from ...features.encoders import Embeddings, Encoder
 from ...features.encoders.dinov2 import Dinov2
 from ...features.hypervectors import distance, encode
 from ..candidates import Candidates
@@ -53,7 +53,7 @@ class Exemplars:
         found = np.zeros((2, len(boxes), self.coefficients.shape[1]), np.float32)
         cuts = np.unique([*boxes.starts[boxes.photo[::BOXES_AT_ONCE]], len(boxes)])
         for block in map(slice, cuts, cuts[1:]):
-            vectors = joined(encoders, [boxes.embeddings[each.id][block].vectors for each in encoders], self.centres)
+            vectors = joined(encoders, [boxes.embeddings[each.id][block] for each in encoders], self.centres)
             rows = np.arange(block.start, block.stop)
             if not (kept := rank[block] < settings.shortlist).all():
                 nearest = np.lexsort((self._apart(vectors, tools), boxes.photo[block]))[kept]
@@ -96,10 +96,11 @@ def _compared(encoders: Sequence[Encoder]) -> list[Encoder]:
 def fit_exemplars(support: SupportSet, encoders: Sequence[Encoder], settings: Settings) -> Exemplars:
     seen, marked, encoders = support.seen, support.marked, _compared(encoders)
     rows = np.flatnonzero((boxes_rank(seen) < BACKGROUND_BOXES) | (support.overlap.max(1) > 0.5))
-    sides = [(marked, slice(None)), *([(seen, rows)] if len(seen) else [])]
-    apart = [np.vstack([boxes.embeddings[encoder.id].vectors[some] for boxes, some in sides]) for encoder in encoders]
+    parts = [(marked, slice(None)), *([(seen, rows)] if len(seen) else [])]
+    sides = [[boxes.embeddings[encoder.id][some] for encoder in encoders] for boxes, some in parts]
+    apart = [np.vstack([embedded.vectors for embedded in own]) for own in zip(*sides, strict=True)]
     centres = np.hstack([CENTRING * encoder.crops * own.mean(0) for encoder, own in zip(encoders, apart, strict=True)])
-    vectors = joined(encoders, apart, centres).astype(np.float16).astype(np.float32)
+    vectors = np.vstack([joined(encoders, side, centres) for side in sides]).astype(np.float16).astype(np.float32)
     overlap = np.vstack([support.marked_overlap, support.overlap[rows]])
     targets = np.clip((overlap - POOR_BOX) / (GOOD_BOX - POOR_BOX), 0, 1)
 
@@ -131,16 +132,18 @@ def boxes_rank(boxes: Candidates) -> np.ndarray:
     return np.arange(len(boxes)) - boxes.starts[boxes.photo]
 
 
-def joined(encoders: Sequence[Encoder], vectors: Sequence[np.ndarray], centres: np.ndarray) -> np.ndarray:
+def joined(encoders: Sequence[Encoder], embedded: Sequence[Embeddings], centres: np.ndarray) -> np.ndarray:
     """One unit vector a box, in which each encoder has its share."""
     shares = np.array([SHARES[_role(encoder)] for encoder in encoders], np.float32)
-    own_centres = np.split(centres, np.cumsum([own.shape[1] for own in vectors])[:-1])
-    whole = np.hstack(vectors)
-    parts = np.split(whole, np.cumsum([own.shape[1] for own in vectors])[:-1], axis=1)
-    for part, centre, share in zip(parts, own_centres, shares / shares.sum(), strict=True):
-        if centre.any():
-            part -= centre * part.any(1, keepdims=True)
-        part *= np.sqrt(share) / (np.sqrt(np.einsum("nd,nd->n", part, part))[:, None] + 1e-9)
+    whole, start = np.zeros((len(embedded[0].scale), len(centres)), np.float32), 0
+    for own, share in zip(embedded, shares / shares.sum(), strict=True):
+        part = own[own.present].vectors
+        columns = slice(start, start := start + part.shape[1])
+        if centres[columns].any():
+            part -= centres[columns]
+        part *= np.sqrt(share) / (np.sqrt(np.vecdot(part, part))[:, None] + 1e-9)
+        whole[own.present, columns] = part
+    assert start == len(centres)
     return whole
 
 

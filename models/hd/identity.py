@@ -10,7 +10,7 @@ from ...features.language.bank import bank, fitted
 from ..candidates import Candidates
 from ..overlaps import nested, suppressed
 from ..zero_shot.coefficients import Features, logistic
-from ..zero_shot.recognition import hypotheses
+from ..zero_shot.recognition import Hypotheses, hypotheses
 from ..zero_shot.scorer import SUPPRESSED
 from .exemplars import Exemplars, fit_exemplars, main_role
 from .settings import Settings
@@ -18,6 +18,8 @@ from .support import SupportSet
 
 SOFT_FLOOR = 0.05
 """Support is a regression's value and may be negative, so its logarithm is taken of a softplus of this width."""
+PROFILES_AT_ONCE = 64
+"""So many boxes' profiles fit the processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +49,8 @@ class Identifier:
         log_support = np.log(SOFT_FLOOR * np.logaddexp(0, support / SOFT_FLOOR) + 1e-6)
         seen, profiles = hypotheses(with_text(self.encoders), boxes)[0], fitted("profiles")
         # What a box is taken for changes little when a tool is turned, and tells it from tools that nobody enrolled.
-        own, tools = np.einsum("nk,nkd->nd", seen.shares, profiles[seen.objects]), self.appearance @ profiles
-        resemblance = own @ tools.T / np.outer(*(np.linalg.norm(side, axis=1) + 1e-9 for side in (own, tools)))
+        own, tools = _mixed(seen, profiles), self.appearance @ profiles
+        resemblance = own @ tools.T / np.outer(*(np.sqrt(np.vecdot(side, side)) + 1e-9 for side in (own, tools)))
         inside, around = np.stack([nested(boxes, column) for column in support.T], -1) * boxes.detected
         objectness = seen.logits[..., 0].max(1) * boxes.detected
         return {
@@ -58,11 +60,17 @@ class Identifier:
             "another tool's lead": support.max(1, keepdims=True) - support,
             "nearest example": nearest,
             "resemblance": resemblance,
-            "same objects": np.einsum("nk,tnk->nt", np.sqrt(seen.shares), np.sqrt(self.appearance)[:, seen.objects]),
+            "same objects": np.vecdot(np.sqrt(seen.shares), np.sqrt(self.appearance).take(seen.objects, 1)).T,
             "objectness": objectness[:, None],
             "inside a likelier box": inside,
             "around a likelier box": around,
         }
+
+
+def _mixed(seen: Hypotheses, profiles: np.ndarray) -> np.ndarray:
+    """N x D: the profiles of each box's objects, weighted by their shares."""
+    blocks = (slice(start, start + PROFILES_AT_ONCE) for start in range(0, len(seen.shares), PROFILES_AT_ONCE))
+    return np.concatenate([seen.shares[own, None] @ profiles.take(seen.objects[own], 0) for own in blocks])[:, 0]
 
 
 def tool_stage(encoders: Sequence[Encoder]) -> str:

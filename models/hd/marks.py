@@ -38,12 +38,13 @@ class Marked:
     def probabilities(self, candidates: Candidates) -> list[np.ndarray]:
         """For each verdict, the probability that each box shares it. A marked box has its own for certain."""
         alike = self.identifier.probabilities(candidates)
-        images = np.full(len(candidates), "") if candidates.images is None else candidates.images[candidates.photo]
+        images = np.full(len(candidates.counts), "") if candidates.images is None else candidates.images
         assert self.boxes.images is not None
         for box, image, verdict in zip(
             self.boxes.boxes, self.boxes.images[self.boxes.photo], self.boxes.classes, strict=True
         ):
-            alike[(images == image) & (candidates.boxes == box).all(1)] = np.arange(alike.shape[1]) == verdict
+            rows = candidates.rows_of(np.flatnonzero(images == image))
+            alike[rows[(candidates.boxes[rows] == box).all(1)]] = np.arange(alike.shape[1]) == verdict
         own = dict(zip(self.boxes.class_names, alike.T, strict=True))
         return [own.get(verdict, np.zeros(len(candidates))) for verdict in VERDICTS]
 

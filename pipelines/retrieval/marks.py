@@ -69,8 +69,9 @@ def _marked(store: Store, settings: FeatureSettings, task: str, indexed: str | N
 def _marked_photos(
     store: Store, dataset: str, settings: FeatureSettings, marks: pl.DataFrame, indexed: bool
 ) -> Iterable[Chunk]:
-    photos = usable_photos(store, dataset).join(marks, PHOTO, "semi")
     if not indexed:
+        photos = usable_photos(store, dataset).join(marks, PHOTO, "semi")
         return stored_chunks(store, connect(store), dataset, settings, photos, "detected") if len(photos) else []
-    index = current_index(store, dataset, settings).among(set(photos["photo_id"]))
+    index = current_index(store, dataset, settings)
+    index = index.among(set(index.photos.join(marks, PHOTO, "semi")["photo_id"]))
     return [index.chunk(rows)] if len(rows := index.boxes.rows_of(np.flatnonzero(index.live))) else []

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -102,10 +103,11 @@ class Gathered(Embeddings):
 
 def _fetched(arrays: Sequence[np.ndarray], at: np.ndarray) -> np.ndarray:
     (parts, places), shape = at.T, max(array.shape[1:] for array in arrays)
-    rows = np.zeros((len(at), *shape), arrays[0].dtype)
-    for part in np.unique(parts[places >= 0]):
-        own = (parts == part) & (places >= 0)
-        rows[own] = arrays[part].take(places[own], 0)
+    rows = np.empty((len(at), *shape), arrays[0].dtype)
+    for start, end in pairwise(np.flatnonzero(np.diff(parts, prepend=-1, append=-1))):
+        if len(array := arrays[parts[start]]):
+            array.take(places[start:end], 0, rows[start:end], "clip")
+    rows[places < 0] = 0
     return rows
 
 
