@@ -71,7 +71,8 @@ def neighbours(boxes: Candidates, others: Candidates, touching: bool = False) ->
     """Pairs each box with those of `others` in the same photo, in blocks of bounded size. There is at least one."""
     counts, starts = others.counts[boxes.photo], others.starts[boxes.photo]
     cuts = np.flatnonzero(np.diff(np.cumsum(counts) // PAIRS_AT_ONCE)) + 1
-    (x, y, w, h), (ox, oy, ow, oh) = boxes.boxes.T, others.boxes.T
+    # With each coordinate in a row of its own, the arithmetic on pairs reads memory in order.
+    (x, y, w, h), (ox, oy, ow, oh) = columns, other_columns = boxes.boxes.T.copy(), others.boxes.T.copy()
     for first, last in zip([0, *cuts], [*cuts, len(boxes)], strict=True):
         own, other = (
             np.repeat(np.arange(first, last), counts[first:last]),
@@ -81,7 +82,7 @@ def neighbours(boxes: Candidates, others: Candidates, touching: bool = False) ->
             for start, end, other_start, other_end in ((x, x + w, ox, ox + ow), (y, y + h, oy, oy + oh)):
                 kept = np.flatnonzero((start[own] < other_end[other]) & (other_start[other] < end[own]))
                 own, other = own[kept], other[kept]
-        overlap = iou(boxes.boxes[own], others.boxes[other])
+        overlap = iou(columns.take(own, 1).T, other_columns.take(other, 1).T)
         area, other_area = np.maximum(w * h, 1e-6)[own], np.maximum(ow * oh, 1e-6)[other]
         shared = overlap * (area + other_area) / (1 + overlap)
         yield Pairs(slice(first, last), own, other, overlap, shared / area, shared / other_area)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..candidates import Candidates
 from ..overlaps import Pairs, neighbours
-from .layout import SHAPE, shapes
+from .layout import SHAPE, group_sums, shapes
 
 AREA, ASPECT, OFF_CENTRE, BOTTOM = map(SHAPE.index, ("area", "aspect", "off centre", "bottom"))
 
@@ -59,11 +59,15 @@ def surroundings(scene: Scene, usual: np.ndarray, common: np.ndarray) -> np.ndar
 
 def _around(scene: Scene, shape: np.ndarray, common: np.ndarray, pairs: Pairs) -> np.ndarray:
     classes, probability = scene.objects.classes, scene.objects.confidence
-    pairs = pairs.where(scene.rows[pairs.own] != scene.rows[pairs.other])
-    alike = classes[pairs.own] == classes[pairs.other]
-    peers, touching = pairs.where(alike), pairs.where(~alike & (pairs.iou > 0))
+    apart, alike = scene.rows[pairs.own] != scene.rows[pairs.other], classes[pairs.own] == classes[pairs.other]
+    peers, touching = pairs.where(apart & alike), pairs.where(apart & ~alike & (pairs.iou > 0))
+    larger = apart & (shape[:, AREA][pairs.other] > shape[:, AREA][pairs.own])
 
-    weight, step = probability[peers.other], shape[peers.other] - shape[peers.own]
+    def elsewhere(values: np.ndarray) -> np.ndarray:
+        """The sum over the photo's other boxes."""
+        return (group_sums(scene.objects.photo, values) - group_sums(scene.rows, values))[pairs.rows]
+
+    weight, step = probability[peers.other], shape.take(peers.other, 0) - shape.take(peers.own, 0)
     size = np.exp(np.clip(step[:, AREA], -5, 5))
     count = peers.sum(weight)
     columns = [
@@ -79,13 +83,13 @@ def _around(scene: Scene, shape: np.ndarray, common: np.ndarray, pairs: Pairs) -
         *(peers.sum(weight * step[:, column]) / (count + 0.5) for column in (AREA, ASPECT, BOTTOM, OFF_CENTRE)),
         peers.max(weight * peers.inside),
         peers.max(weight * peers.holds),
-        np.log1p(pairs.sum(probability[pairs.other])),
-        np.log1p(pairs.sum(probability[pairs.other] * (shape[pairs.other, AREA] > shape[pairs.own, AREA]))),
+        np.log1p(elsewhere(probability)),
+        np.log1p(pairs.sum(probability[pairs.other] * larger)),
     ]
     weight = probability[touching.other]
     columns += [touching.max(weight * touching.inside), np.log1p(touching.sum(weight * touching.holds))]
     for kind in common:
         of_kind = weight * (classes[touching.other] == kind)
         columns += [touching.max(of_kind * share) for share in (touching.inside, touching.holds, touching.iou)]
-        columns.append(np.log1p(pairs.sum(probability[pairs.other] * (classes[pairs.other] == kind))))
+        columns.append(np.log1p(elsewhere(probability * (classes == kind))))
     return np.column_stack(columns)
