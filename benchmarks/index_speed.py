@@ -54,7 +54,7 @@ def kinds() -> Iterator[Kind]:
     yield Kind("With marks", list(MARKED))
     for number, model in enumerate(("labels", "photos")):
         yield Kind(f"With a context model trained on {model}", [*TASKS.values()][number::2], {"model": model})
-    yield Kind("With a taskclip model", [*TASKS.values()][::2], {"model": "taskclip"})
+    yield Kind("With a taskclip model", [*TASKS.values()][::6], {"model": "taskclip"})
     yield Kind(
         "For a name outside the bank", [entry.task for entry in bank_entries(RARE.split(",")) if unlisted(entry)]
     )
@@ -110,9 +110,11 @@ def speed(store: Store) -> None:
         segment.vectors(store, encoder)
     find, times = partial(affordex.find, store=store.root, dataset="default", top=TOP), {}
     for kind in (every := list(kinds())):
-        find(kind.requests[0], **kind.options)
-        times[kind.name] = median_seconds(partial(find, request, **kind.options) for request in kind.requests[1:])
+        first = seconds(partial(find, kind.requests[0], **kind.options))
+        searches = [partial(find, request, **kind.options) for request in kind.requests[1:]]
+        times[kind.name] = median_seconds(searches)
         within(kind.name, times[kind.name], "a plain search", times["Plain"])
+        print(f"  The first search took {first:.1f} s, and one asked again {median_seconds(searches):.3f} s")
     again = median_seconds(partial(find, request) for request in every[0].requests)
     filters = (f"file_name < '{number * 500:07}'" for number in range(1, 100))
     filtered = median_seconds(partial(find, request, where=next(filters)) for request in every[0].requests)

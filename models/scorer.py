@@ -40,12 +40,12 @@ class Scorer(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """What a model makes of some boxes whatever the request, as M findings. A box may have none, or several."""
+    """What a model makes of some boxes, which serves many searches, as M findings. A box may have none, or several."""
 
     rows: np.ndarray
     """M: each finding's box, ascending."""
     columns: np.ndarray
-    """K x M in float32."""
+    """K x M."""
 
     def __getitem__(self, rows: np.ndarray) -> "Findings":
         starts, ends = (self.rows.searchsorted(rows, side) for side in ("left", "right"))
@@ -68,6 +68,8 @@ class Survey:
     """Of whole photos. The index hands its result to the scorer as `Candidates.shared` under this key."""
     worth: Callable[[np.ndarray], np.ndarray]
     """From the findings' columns, M values in 0..1 that rise with a box's score for the request."""
+    name: str = ""
+    """Tells one model's surveys apart."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ..candidates import Candidates
 from ..crop_space import CropSpace
-from ..scorer import Scores
+from ..scorer import Findings, Leads, Scores, Survey
 from ..training import Weights
 from ..wording import has_conditions, trained_shares
 from ..zero_shot import ZeroShot
@@ -37,14 +37,12 @@ class TaskClip:
         self._trained = msgspec.convert(weights.notes["entries"], list[list[TaskEntry]])
         self._zero_shot = ZeroShot(encoders)
         self._recalled = functools.lru_cache(4096)(self._recall)
+        self._looks = functools.lru_cache(4096)(lambda entry: functools.partial(self._look, entry))
 
     def score(self, candidates: Candidates, entry: TaskEntry) -> Scores:
-        recalled = self._recalled(entry)
-        unknown = entry.source == "bank" and not (entry.objects or entry.attributes)
-        if not recalled and entry.task not in self._thresholds and (unknown or has_conditions(entry)):
-            # The network answers anything, nonsense too, and reads no conditions.
+        if self._leaves_to_the_bank(entry):
             return self._zero_shot.score(candidates, entry)
-        score = np.zeros(len(candidates))
+        recalled, score = self._recalled(entry), np.zeros(len(candidates))
         for known, share in recalled.items():
             score = np.maximum(score, share * self._scores(candidates, known))
         if rest := 1 - max(recalled.values(), default=0):
@@ -63,8 +61,27 @@ class TaskClip:
 
         return Scores(score, selected, reason)
 
+    def leads(self, entry: TaskEntry) -> Leads | None:
+        """Nothing cheaper foretells the network's scores, so the index keeps them for each trained task asked."""
+        if self._leaves_to_the_bank(entry):
+            return self._zero_shot.leads(entry)
+        if list((recalled := self._recalled(entry)).values()) != [1]:
+            return None
+        [known] = recalled
+        return Leads((), survey=Survey(self._looks(known), lambda columns: columns[0], known.task))
+
+    def _leaves_to_the_bank(self, entry: TaskEntry) -> bool:
+        """The network answers anything, nonsense too, and reads no conditions."""
+        unknown = entry.source == "bank" and not (entry.objects or entry.attributes)
+        return not self._recalled(entry) and entry.task not in self._thresholds and (unknown or has_conditions(entry))
+
     def _scores(self, candidates: Candidates, entry: TaskEntry) -> np.ndarray:
-        return self._network.scores(self._inputs.pairs(candidates, entry, np.flatnonzero(candidates.counts)))
+        # Only the index leaves findings here. A run's, one set a task, would fill its memory.
+        return (candidates.shared(self._looks(entry), lambda: None) or self._look(entry, candidates)).columns[0]
+
+    def _look(self, entry: TaskEntry, candidates: Candidates) -> Findings:
+        pairs = self._inputs.pairs(candidates, entry, np.flatnonzero(candidates.counts))
+        return Findings(np.arange(len(candidates)), self._network.scores(pairs)[None])
 
     def _recall(self, entry: TaskEntry) -> dict[TaskEntry, float]:
         """The trained tasks that `entry` puts in other words, each with its share. A user's own entry stands."""

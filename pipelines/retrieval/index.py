@@ -22,7 +22,7 @@ from ...features.encoders import Embeddings
 from ...features.runtime.threads import cores, in_threads
 from ...models import code_id
 from ...models.candidates import Candidates, concatenated
-from ...models.scorer import Findings
+from ...models.scorer import Findings, Survey
 from ...models.zero_shot import ZeroShot
 from ...models.zero_shot.recognition import Recognition
 from ...queries.connection import connect
@@ -37,7 +37,6 @@ from .segments import UNREADABLE, Segment, findings_name
 from .vectors import Gathered, Vectors
 
 Value = TypeVar("Value")
-Look = Callable[[Candidates], Findings]
 
 # Raise this when the segments' files change.
 REVISION = 2
@@ -66,7 +65,7 @@ class Index:
     boxes: Candidates
     box_ids: np.ndarray
     stages: Stages = PLAIN
-    findings: tuple[Look, Sequence[Findings | None]] | None = None
+    findings: tuple[Survey, Sequence[Findings | None]] | None = None
     """What a model made of each segment that has boxes."""
 
     def among(self, photo_ids: Collection[str] | None) -> "Index":
@@ -75,33 +74,38 @@ class Index:
             return self
         return replace(self, live=self.live & self.photos["photo_id"].is_in(list(photo_ids)).to_numpy())
 
-    def surveyed(self, model_key: str, look: Look) -> "Index":
+    def unsurveyed(self, model_key: str, survey: Survey) -> int:
+        """How many boxes lack the model's findings."""
+        name = findings_name(model_key, survey.name)
+        return sum(len(segment.box_ids) for segment in self.segments if name not in segment.findings)
+
+    def surveyed(self, model_key: str, survey: Survey) -> "Index":
         """With a model's findings. It looks at each segment once, and the segment keeps the result."""
-        name, start, found = findings_name(model_key), 0, []
+        name, look, start, found = findings_name(model_key, survey.name), survey.look, 0, []
         for segment in self.segments:
             end = start + len(segment.box_ids)
             if not (own := segment.findings.get(name)) and end > start:
                 self.stages.progress(activity := "Indexing for the model", start, len(self.boxes))
                 parts = [(look(chunk.candidates), len(chunk.boxes)) for chunk in self.chunks(np.arange(start, end))]
-                current = {findings_name(model.key) for model in listed(self.store, Model).entries.values()}
+                current = [model.key for model in listed(self.store, Model).entries.values()]
                 own = segment.keep_findings(name, Findings.joined(parts), current)
                 self.stages.progress(activity, end, len(self.boxes))
             found.append(own)
             start = end
-        return replace(self, findings=(look, found))
+        return replace(self, findings=(survey, found))
 
     def each(self, encoder: EncoderSetting, measure: Callable[[Vectors], np.ndarray]) -> np.ndarray:
         """One value for each row, from the vectors of its segment."""
         values = zip(self.segments, in_threads(measure, self._vectors(encoder, self.segments), cores()), strict=True)
         return np.concatenate([own[: len(segment.box_ids)] for segment, own in values])
 
-    def worth(self, of_findings: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """For each row, the highest value that one of its findings is given, or 0."""
+    def worth(self) -> np.ndarray:
+        """For each row of a surveyed index, what the best of its findings is worth, or 0."""
         assert self.findings
-        worth, start = np.zeros(len(self.boxes), np.float32), 0
-        for segment, found in zip(self.segments, self.findings[1], strict=True):
+        (survey, kept), worth, start = self.findings, np.zeros(len(self.boxes), np.float32), 0
+        for segment, found in zip(self.segments, kept, strict=True):
             if found:
-                np.maximum.at(worth[start:], found.rows, of_findings(found.columns))
+                np.maximum.at(worth[start:], found.rows, survey.worth(found.columns).astype(np.float32, copy=False))
             start += len(segment.box_ids)
         return worth
 
@@ -147,9 +151,9 @@ class Index:
         known = Recognition.joined([segment.known[own] for segment, own in parts])
         ZeroShot(encoders_of(self.settings)).recognition(candidates, known)
         if self.findings:
-            look, kept = self.findings
+            survey, kept = self.findings
             taken = [(found[own], len(own)) for found, (_, own) in zip(kept, parts, strict=True) if found]
-            candidates.shared(look, lambda: Findings.joined(taken))
+            candidates.shared(survey.look, lambda: Findings.joined(taken))
         boxes = pl.DataFrame({"box_id": self.box_ids[rows], **dict(zip(COORDINATES, candidates.boxes.T, strict=True))})
         return Chunk(photos, boxes, candidates)
 

@@ -90,9 +90,10 @@ class Segment:
         for name, part in (self.copies | self.findings).items():
             _save(folder / name, vars(part))
 
-    def keep_findings(self, name: str, found: Findings, current: Collection[str]) -> Findings:
-        """Those of models that are not `current` make way."""
-        for outdated in set(self.findings).difference(current):
+    def keep_findings(self, name: str, found: Findings, model_keys: Collection[str]) -> Findings:
+        """Those of other models than these make way."""
+        current = tuple(map(fingerprint, model_keys))
+        for outdated in [each for each in list(self.findings) if not each.startswith(current)]:
             self.findings.pop(outdated, None)
             if self.folder:
                 shutil.rmtree(self.folder / outdated, ignore_errors=True)
@@ -131,8 +132,8 @@ class Segment:
         return arrays
 
 
-def findings_name(model_key: str) -> str:
-    return f"findings-{fingerprint(model_key)}"
+def findings_name(model_key: str, survey: str) -> str:
+    return f"{fingerprint(model_key)}-{fingerprint(survey)}"
 
 
 def _save(folder: Path, arrays: dict[str, Any]) -> None:

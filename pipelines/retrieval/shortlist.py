@@ -29,18 +29,33 @@ PROMISING = 0.1
 """A box that is worth this much may be an answer."""
 PHOTOS_A_MATCH, SPARE_PHOTOS, MOST_BATCHES = 1, 20, 6
 """How many photos are scored whole in a batch, and in how many batches at most."""
+SURVEY_COST = 10
+"""A filtered search scores all its boxes where a survey would look at over so many times as many."""
 ROUNDING = 1e-6
 
 
 def search(index: Index, scorer: NamedScorer, entry: TaskEntry, leads: Leads, wanted: Wanted) -> Answer:
-    photos, size = np.flatnonzero(index.live & (index.boxes.counts > 0)), PHOTOS_A_MATCH * wanted.top + SPARE_PHOTOS
-    estimates = np.zeros(len(index.live))
-    if len(photos) > size:
-        index = index.surveyed(scorer.key, leads.survey.look) if leads.survey else index
-        rows, of_boxes = _estimates(index, scorer, entry, leads, wanted)
-        np.maximum.at(estimates, index.boxes.photo[rows], of_boxes)
-        photos = np.unique(index.boxes.photo[rows])
-        photos = photos[np.argsort(-estimates[photos], kind="stable")[: MOST_BATCHES * size]]
+    photos = np.flatnonzero(index.live & (index.boxes.counts > 0))
+    few = len(photos) <= _batch_size(wanted)
+    if leads.survey and not few:
+        few = index.unsurveyed(scorer.key, leads.survey) > SURVEY_COST * index.boxes.counts[photos].sum()
+        index = index if few else index.surveyed(scorer.key, leads.survey)
+    if few:
+        found = answer(scorer, entry, index.chunks(index.boxes.rows_of(photos)), wanted)
+    else:
+        found = _shortlisted(index, scorer, entry, leads, wanted)
+    return replace(found, photos=int(index.live.sum()))
+
+
+def _batch_size(wanted: Wanted) -> int:
+    return PHOTOS_A_MATCH * wanted.top + SPARE_PHOTOS
+
+
+def _shortlisted(index: Index, scorer: NamedScorer, entry: TaskEntry, leads: Leads, wanted: Wanted) -> Answer:
+    (rows, of_boxes), estimates = _estimates(index, scorer, entry, leads, wanted), np.zeros(len(index.live))
+    np.maximum.at(estimates, index.boxes.photo[rows], of_boxes)
+    photos, size = np.unique(index.boxes.photo[rows]), _batch_size(wanted)
+    photos = photos[np.argsort(-estimates[photos], kind="stable")[: MOST_BATCHES * size]]
     by_id = dict(zip(index.photos["photo_id"].gather(photos), estimates[photos], strict=True))
     found = answer(scorer, entry, [], wanted)
     for start in range(0, len(photos), size):
@@ -48,7 +63,7 @@ def search(index: Index, scorer: NamedScorer, entry: TaskEntry, leads: Leads, wa
             break
         rows = index.boxes.rows_of(np.sort(photos[start : start + size]))
         found = answer(scorer, entry, index.chunks(rows), wanted, found.matches)
-    return replace(found, photos=int(index.live.sum()))
+    return found
 
 
 def _bar(matches: list[Match], estimates: Mapping[str | None, float], wanted: Wanted) -> float:
@@ -109,7 +124,7 @@ def _worths(index: Index, entry: TaskEntry, leads: Leads) -> Iterator[np.ndarray
     if leads.entries:
         yield functools.reduce(np.maximum, (with_anchor(of(each), each) for each in dict.fromkeys(leads.entries)))
     if leads.survey:
-        yield with_anchor(index.worth(leads.survey.worth), entry)
+        yield with_anchor(index.worth(), entry)
 
 
 def _similarities(index: Index, leads: Leads) -> Iterator[np.ndarray]:

@@ -1,10 +1,12 @@
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from affordex import enroll, find, forget, score, similar, train
 from affordex.pipelines import find as job
 from affordex.pipelines.retrieval import index, shortlist
+from affordex.pipelines.retrieval.vectors import widened
 from affordex.store.marks import Mark, keep_mark
 from affordex.store.tables import Store
 from PIL import Image
@@ -63,9 +65,42 @@ def test_the_index_serves_a_trained_model(coco_tasks, same_as_exhaustive):
     assert "preferred here" in same_as_exhaustive("serve wine", model="mine")[0].reason
 
 
+def test_the_index_serves_the_trained_tasks_of_taskclip(coco_tasks, same_as_exhaustive):
+    train("taskclip", name="mine", store=coco_tasks, settings={"epochs": 1})
+    for task in ("serve wine", "sit comfortably"):
+        same_as_exhaustive(task, model="mine", min_score=0)
+
+
+def enroll_the_best(store, task, tool):
+    [best] = find(task, store=store, top=1).matches
+    enroll([best.path], tool, boxes=[(best.x, best.y, best.w, best.h)], store=store)
+    return best
+
+
+def test_a_model_looks_at_each_photo_once_until_it_changes(coco_tasks, same_as_exhaustive, monkeypatch):
+    cup = enroll_the_best(coco_tasks, "wine glass", "ZX-41")
+    few = find("ZX-41", store=coco_tasks, top=1, where=f"photo_id = '{cup.photo_id}'")
+    assert few.matches[0].box_id == cup.box_id and not list(coco_tasks.rglob("columns.npy"))
+    same_as_exhaustive("ZX-41")
+    chair = enroll_the_best(coco_tasks, "chair", "ZX-42")
+    assert (best := same_as_exhaustive("ZX-42")[0]).photo_id == chair.photo_id
+    assert len(list(coco_tasks.rglob("columns.npy"))) == 1
+
+    people = find("person", store=coco_tasks, top=9).matches
+    gone = next(match for match in people if match.photo_id not in (cup.photo_id, chair.photo_id))
+    forget("photo", gone.photo_id, store=coco_tasks)
+    monkeypatch.setattr(index.Gathered, "of", None)
+    assert find("ZX-42", store=coco_tasks, top=1).matches == [best]
+
+
+def test_every_finite_half_is_widened_exactly():
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    halves = halves[np.isfinite(halves)]
+    assert np.array_equal(widened(halves), halves.astype(np.float32))
+
+
 def test_the_index_serves_enrolled_tools(coco_tasks, same_as_exhaustive):
-    [cup] = find("wine glass", store=coco_tasks, top=1).matches
-    enroll([cup.path], "ZX-41", boxes=[(cup.x, cup.y, cup.w, cup.h)], store=coco_tasks)
+    cup = enroll_the_best(coco_tasks, "wine glass", "ZX-41")
     assert same_as_exhaustive("ZX-41")[0].photo_id == cup.photo_id
     assert same_as_exhaustive("person")[0].object == "person"
 
