@@ -59,9 +59,10 @@ def _shortlisted(index: Index, scorer: NamedScorer, entry: TaskEntry, leads: Lea
     by_id = dict(zip(index.photos["photo_id"].gather(photos), estimates[photos], strict=True))
     found = answer(scorer, entry, [], wanted)
     for start in range(0, len(photos), size):
-        if start and estimates[photos[start]] <= _bar(found.matches, by_id, wanted):
+        batch = photos[start : start + size]
+        if start and not len(batch := batch[estimates[batch] > _bar(found.matches, by_id, wanted)]):
             break
-        rows = index.boxes.rows_of(np.sort(photos[start : start + size]))
+        rows = index.boxes.rows_of(np.sort(batch))
         found = answer(scorer, entry, index.chunks(rows), wanted, found.matches)
     return found
 
