@@ -54,7 +54,7 @@ def kinds() -> Iterator[Kind]:
     yield Kind("With marks", list(MARKED))
     for number, model in enumerate(("labels", "photos")):
         yield Kind(f"With a context model trained on {model}", [*TASKS.values()][number::2], {"model": model})
-    yield Kind("With a taskclip model", [*TASKS.values()][::6], {"model": "taskclip"})
+    yield Kind("With a taskclip model", [*TASKS.values()][:4], {"model": "taskclip"})
     yield Kind(
         "For a name outside the bank", [entry.task for entry in bank_entries(RARE.split(",")) if unlisted(entry)]
     )

@@ -82,6 +82,8 @@ class Leads:
     """Among those that look like K x D vectors of the encoder with that id."""
     survey: Survey | None = None
     """Among those whose findings are worth most."""
+    everywhere: bool = False
+    """Nothing foretells the answers, so all the index's photos are scored."""
 
 
 def leads_of(scorer: Scorer, entry: TaskEntry) -> Leads | None:

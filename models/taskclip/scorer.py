@@ -61,12 +61,12 @@ class TaskClip:
 
         return Scores(score, selected, reason)
 
-    def leads(self, entry: TaskEntry) -> Leads | None:
+    def leads(self, entry: TaskEntry) -> Leads:
         """Nothing cheaper foretells the network's scores, so the index keeps them for each trained task asked."""
         if self._leaves_to_the_bank(entry):
             return self._zero_shot.leads(entry)
         if list((recalled := self._recalled(entry)).values()) != [1]:
-            return None
+            return Leads((), everywhere=True)
         [known] = recalled
         return Leads((), survey=Survey(self._looks(known), lambda columns: columns[0], known.task))
 

@@ -2,7 +2,7 @@
 
 The scorer's leads pick candidate boxes. It scores those apart from the rest of their photos, which is cheap and nearly
 right. The photos that do best are then scored whole until no other is likely to join them, so every score that is
-shown is exact.
+shown is exact. A model with a survey first looks at every box, once for all its searches.
 """
 
 import functools
@@ -36,11 +36,11 @@ ROUNDING = 1e-6
 
 def search(index: Index, scorer: NamedScorer, entry: TaskEntry, leads: Leads, wanted: Wanted) -> Answer:
     photos = np.flatnonzero(index.live & (index.boxes.counts > 0))
-    few = len(photos) <= _batch_size(wanted)
-    if leads.survey and not few:
-        few = index.unsurveyed(scorer.key, leads.survey) > SURVEY_COST * index.boxes.counts[photos].sum()
-        index = index if few else index.surveyed(scorer.key, leads.survey)
-    if few:
+    score_all = leads.everywhere or len(photos) <= _batch_size(wanted)
+    if leads.survey and not score_all:
+        score_all = index.unsurveyed(scorer.key, leads.survey) > SURVEY_COST * index.boxes.counts[photos].sum()
+        index = index if score_all else index.surveyed(scorer.key, leads.survey)
+    if score_all:
         found = answer(scorer, entry, index.chunks(index.boxes.rows_of(photos)), wanted)
     else:
         found = _shortlisted(index, scorer, entry, leads, wanted)

@@ -65,9 +65,9 @@ def test_the_index_serves_a_trained_model(coco_tasks, same_as_exhaustive):
     assert "preferred here" in same_as_exhaustive("serve wine", model="mine")[0].reason
 
 
-def test_the_index_serves_the_trained_tasks_of_taskclip(coco_tasks, same_as_exhaustive):
+def test_the_index_serves_taskclip_for_trained_and_new_tasks(coco_tasks, same_as_exhaustive):
     train("taskclip", name="mine", store=coco_tasks, settings={"epochs": 1})
-    for task in ("serve wine", "sit comfortably"):
+    for task in ("serve wine", "sit comfortably", "cut a wire"):
         same_as_exhaustive(task, model="mine", min_score=0)
 
 
