@@ -12,9 +12,9 @@ from .detectors.base import KEPT_BOXES, Detections, Detector
 from .encoders.base import Encoder
 from .images.photos import Photo
 
-FAST_STEP = 2**-9
-"""The fast runtimes' vectors are rounded to multiples of this, which Parquet stores in about a byte each. It moves a
-cosine by about 0.0006, which is less than those runtimes' own rounding does."""
+FAST_STEP = 2**-7
+"""The fast runtimes' vectors are rounded to multiples of this, which Parquet stores in under a byte each. It moves a
+cosine by about 0.002, which is less than those runtimes' own rounding does."""
 LISTS = ["box_id", *COORDINATES, "class", "confidence"]
 PROPOSALS = pl.Schema(
     {
