@@ -30,6 +30,8 @@ class Scores:
     understood: bool = True
     unused: str = ""
     """The request's words that had no part in the scores."""
+    stand_ins: np.ndarray | bool = False
+    """N flags: a list of answers has this box after the proper things."""
 
 
 class Scorer(Protocol):

@@ -20,7 +20,7 @@ from scipy.optimize import minimize
 RIDGE = 0.02
 TIE = 0.002
 """Of the values whose loss is this near to the least, the middle one is taken."""
-GRIDS = {"mentioned": range(0, -11, -1), "verb": range(1, 11)}
+GRIDS = {"mentioned": range(0, -11, -1), "verb": range(1, 11), "job": range(6)}
 """Each starts at the value that turns its rule off."""
 
 
@@ -37,24 +37,25 @@ def fit_weights(answers: Mapping[str, Sequence[str]]) -> None:
     """One pass of coordinate descent on a log loss. A weight is the root of a probability.
 
     The right answers compete once with all objects, and once with those that the request names, as these are surely
-    in the photo.
+    in the photo. `job` also raises stand-ins, which no answer lists, so its loss is the share of wrong first objects.
     """
     right = {text: members(names) for text, names in answers.items()}
     present = {text: right[text] | members(names_in(text)) for text in answers}
 
     def loss(name: str, value: float) -> float:
         COEFFICIENTS[name] = value
-        shares = []
+        shares, wrong = [], []
         for text in answers:
             if (weights := understand.__wrapped__(text).all_weights) is not None:
                 odds = weights**2 + 1e-9
                 shares += [odds[right[text]].sum() / rivals.sum() for rivals in (odds, odds[present[text]])]
-        return -np.log(np.maximum(shares, 1e-4)).mean()
+                wrong.append(not right[text][odds.argmax()])
+        return np.mean(wrong) if name == "job" else -np.log(np.maximum(shares, 1e-4)).mean()
 
     for name, grid in GRIDS.items():
         losses = np.array([loss(name, value) for value in grid])
         COEFFICIENTS[name] = float(np.median(np.compress(losses < losses.min() + TIE, grid)))
-        print(f"{name}: log loss {losses[0]:.3f} without, {min(losses):.3f} with")
+        print(f"{name}: loss {losses[0]:.3f} without, {min(losses):.3f} with")
 
 
 def members(names: Sequence[str]) -> np.ndarray:

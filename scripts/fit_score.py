@@ -79,13 +79,7 @@ def main() -> None:
     sets = [coco, hidden(coco, 0), hidden(coco, 1), *others]
     for encoders in (ENCODERS, ENCODERS[1:2]):
         fit_objects(sets if len(encoders) > 1 else [coco, *others], encoders)
-        rows = coco.boxes.classed
-        own = [coco.truth.get(name, np.zeros(len(rows))) for name in coco.boxes.class_names]
-        right = np.stack(own)[coco.boxes.classes, np.arange(len(rows))] >= 0.5
-        fit_logistic(
-            stage_of("class", encoders),
-            [Rows.of(class_features(coco.boxes, hypotheses(encoders, coco.boxes)[0]), rows, right)],
-        )
+        fit_logistic(stage_of("class", encoders), [class_rows(photos, encoders) for photos in (coco, *others[1:])])
     scorer, asked = ZeroShot(ENCODERS), [one for one in requests_in("photos") if one.file in coco.files]
     fit_logistic("fit", [rows for photos in sets for rows in fit_rows(scorer, photos)])
     questions = [one for one in asked if one.kind == "question"]
@@ -214,6 +208,18 @@ def fit_objects(sets: Sequence[Photos], encoders: Sequence) -> None:
             chosen = members(name)[seen.objects] & ~np.isnan(own)[:, None]
             parts.append(Rows.of(features, chosen, own >= 0.5, seen.shares, balance(photos, name)))
     fit_logistic(stage_of("object", encoders), parts)
+
+
+def class_rows(photos: Photos, encoders: Sequence) -> Rows:
+    """Tools are none of DETR's classes. They teach when to doubt it: pliers are no toothbrush."""
+    boxes = photos.boxes
+    own = np.stack([photos.truth.get(name, np.zeros(len(boxes))) for name in boxes.class_names])
+    judged = np.isin(boxes.class_names, list(photos.truth))[boxes.classes]
+    judged |= np.max(list(photos.truth.values()), axis=0) >= 0.5
+    # A hand is labelled as one, and is a person too.
+    judged &= boxes.classed & ~(photos.truth.get("hand", np.zeros(len(boxes))) >= 0.5)
+    right = own[boxes.classes, np.arange(len(boxes))] >= 0.5
+    return Rows.of(class_features(boxes, hypotheses(encoders, boxes)[0]), judged, right, weight=photos.weight)
 
 
 def fit_rows(scorer: ZeroShot, photos: Photos) -> Iterator[Rows]:

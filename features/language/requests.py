@@ -186,6 +186,9 @@ def _for_purpose(text: str) -> Request:
     """A weight is the root of an object's probability against the likeliest one's, since many answers can be fair."""
     names, logits = [*places(), *contents().categories], class_logits(text, COEFFICIENTS["verb"])
     mentioned = np.pad(_mentioned(text, logits), (0, len(contents().categories)))
+    if not QUESTION.match(text):
+        # The likelier that an order is one of the bank's jobs, the less its nouns count: 'pull it from the fire'.
+        logits[len(names) :] += COEFFICIENTS["job"] * softmax(logits)[len(names) :].sum()
     odds = np.exp(logits - logits.max())
     own, jobs = odds[: len(names)].copy(), odds[len(names) :]
     likely = np.flatnonzero(jobs > LEAST_WEIGHT**2)
@@ -197,7 +200,10 @@ def _for_purpose(text: str) -> Request:
             own[places()[parent]] += share / len(kinds()[parent])
     own *= np.exp(COEFFICIENTS["mentioned"] * mentioned)
     proper, makeshift = np.sqrt(own / own.max()), np.zeros(len(names))
-    makeshift[: len(bank())] = (np.sqrt(jobs[likely, None] / own.max()).clip(max=1) * serves).max(0, initial=0)
+    # A job is also meant as far as its proper things are, which take most of the probability of 'hold flowers'.
+    by_things = np.sqrt(jobs[likely] / jobs.sum()) * (proper[: len(bank())] * (serves == 1)).max(1)
+    meant = np.maximum(np.sqrt(jobs[likely] / own.max()).clip(max=1), by_things)
+    makeshift[: len(bank())] = (meant[:, None] * serves).max(0, initial=0)
     makeshift *= STAND_IN * ~mentioned
     weights = dict(zip(names, np.maximum(proper, makeshift).round(4).tolist(), strict=True))
     # A kind that weighs no more than its general name is covered by that.

@@ -145,13 +145,14 @@ def object_features(boxes: Candidates, asked: Hypotheses, likeliest: Hypotheses)
 def class_features(boxes: Candidates, seen: Hypotheses) -> Features:
     """For the probability that a detected box fits an object of its class."""
     agrees, confidence = _agrees(boxes, seen.objects), boxes.confidence
-    pairs = overlaps(boxes)
+    pairs, unknown = overlaps(boxes), seen.shares * ~_covered(boxes.known_classes)[seen.objects]
     surer = (confidence[pairs.other] > confidence[pairs.own]) & (boxes.classes[pairs.own] == boxes.classes[pairs.other])
     return {
         **{name: column[:, 0] for name, column in _sizes(boxes).items()},
         "confidence logit": logit(confidence),
         "log share": np.log((seen.shares * agrees).sum(1) + 10 * FAINTEST),
         "regions logit": np.where(agrees, seen.logits[..., 0], seen.logits[..., 0].min(1, keepdims=True)).max(1),
+        "sure of an object that it does not know": unknown.max(1) * (seen.logits[:, 0, -1] != 0),
         "overlaps a surer box of its class": pairs.max(np.maximum(pairs.inside, pairs.holds) * surer),
     }
 

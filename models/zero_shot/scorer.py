@@ -81,7 +81,7 @@ class ZeroShot:
         if candidates.detected:
             # On the tuning photos, three in four of these are a part of a better answer, or a group that holds it.
             selected &= ~nested(candidates, listed, _alike(candidates, lead)).any(0)
-        return Scores(score, selected, reason, recognised, unused=unused)
+        return Scores(score, selected, reason, recognised, unused=unused, stand_ins=lead.stand_in)
 
     def leads(self, entry: TaskEntry) -> Leads:
         return Leads((entry,))
