@@ -2,20 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from ..domain.tasks import TaskEntry
 from .candidates import Candidates
 from .numerics import spans
-
-
-class Recognised(NamedTuple):
-    name: str | None
-    """What a box shows, if the scorer can tell."""
-    stand_in: bool
-    """It will do for the job, and is not the proper thing."""
 
 
 @dataclass(frozen=True)
@@ -26,12 +19,13 @@ class Scores:
     """N decisions: this box suits the task."""
     reason: Callable[[int], str]
     """Why the box at an index has its score, in a few words."""
-    recognised: Callable[[int], Recognised] | None = None
+    recognised: Callable[[int], str | None] | None = None
+    """What the box at an index shows, if the scorer can tell."""
     understood: bool = True
     unused: str = ""
     """The request's words that had no part in the scores."""
     stand_ins: np.ndarray | bool = False
-    """N flags: a list of answers has this box after the proper things."""
+    """N flags: the box will do for the job, and is not the proper thing."""
 
 
 class Scorer(Protocol):

@@ -9,7 +9,7 @@ import numpy as np
 from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ..candidates import Candidates
-from ..scorer import Findings, Leads, Recognised, Scores, Survey
+from ..scorer import Findings, Leads, Scores, Survey
 from ..wording import trained_shares
 from ..zero_shot import ZeroShot
 from .hypotheses import Logits, class_numbers, class_places, name_logits
@@ -54,11 +54,17 @@ class Context:
         def leading(index: int) -> Scores:
             return answers[scores[:, index].argmax()][1]
 
-        def recognised(index: int) -> Recognised:
+        def recognised(index: int) -> str | None:
             own = leading(index).recognised
-            return own(index) if own else Recognised(None, False)
+            return own(index) if own else None
 
-        return Scores(scores.max(0), np.asarray(selected), lambda index: leading(index).reason(index), recognised)
+        return Scores(
+            scores.max(0),
+            np.asarray(selected),
+            lambda index: leading(index).reason(index),
+            recognised,
+            stand_ins=np.choose(scores.argmax(0), [np.asarray(answer.stand_ins) for _, answer in answers]),
+        )
 
     def leads(self, entry: TaskEntry) -> Leads:
         if not (shares := self._shares(entry)):
@@ -92,13 +98,15 @@ class Context:
             words = named.reason(index) if named and view.unclassified[index] else self._reason(view, preferred, index)
             return words if own.task == entry.task else f"as for '{own.task}': {words}"
 
-        def recognised(index: int) -> Recognised:
+        def recognised(index: int) -> str | None:
             if named and named.recognised and view.unclassified[index]:
                 return named.recognised(index)
             kind = view.scene.objects.classes[_best_reading(view, preferred, index)]
-            return Recognised(self._words.classes[kind] or None, False)
+            return self._words.classes[kind] or None
 
-        return Scores(score, selected, reason, recognised)
+        return Scores(
+            score, selected, reason, recognised, stand_ins=bool(named) and view.unclassified & named.stand_ins
+        )
 
     def probabilities(self, candidates: Candidates, task: int) -> np.ndarray:
         """For each box, the probability that it is a hit for a trained task."""

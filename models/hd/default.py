@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ...features.encoders import Encoder
 from ...features.language.requests import STAND_IN
 from ..candidates import Candidates
 from ..overlaps import NESTED, overlaps, suppressed
-from ..scorer import Findings, Leads, Recognised, Scores, Survey
+from ..scorer import Findings, Leads, Scores, Survey
 from ..training import Weights
 from ..zero_shot import ZeroShot
 from ..zero_shot.coefficients import FITTED, logistic
@@ -87,30 +87,21 @@ class EnrolledScorer:
             # The two may have chosen different boxes on one object.
             score, selected = one_box_an_object(candidates, score, selected)
         is_tool = taught | (own > untaught.score)
+        stand_ins = np.where(is_tool, ~as_it_is & (weight < STAND_IN), untaught.stand_ins)
 
-        def recognised(index: int) -> Recognised:
+        def recognised(index: int) -> str | None:
             if not is_tool[index] and untaught.recognised:
                 return untaught.recognised(index)
-            return Recognised(self._names[tool[index]], bool(not as_it_is[index] and weight[index] < STAND_IN))
+            return self._names[tool[index]]
 
         def reason(index: int) -> str:
             if not is_tool[index]:
                 return untaught.reason(index)
-            return in_words(
-                f"looks like the enrolled {self._names[tool[index]]}", met, index, recognised(index).stand_in
-            )
+            return in_words(f"looks like the enrolled {self._names[tool[index]]}", met, index, stand_ins[index])
 
         unused = "" if asked.exact.any() or asked.excluded.any() else untaught.unused
         understood = untaught.understood or bool(asked.weights.any())
-        return replace(
-            untaught,
-            score=score,
-            selected=selected,
-            reason=reason,
-            recognised=recognised,
-            understood=understood,
-            unused=unused,
-        )
+        return Scores(score, selected, reason, recognised, understood, unused, stand_ins)
 
 
 def one_box_an_object(

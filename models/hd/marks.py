@@ -82,5 +82,9 @@ class WithMarks:
                     return f"{scores.reason(index)}, {own}" if scores.selected[index] else own
             return scores.reason(index)
 
+        # The user's tick outweighs the bank's opinion of what is proper.
+        stand_ins = scores.stand_ins & (right < 0.5)
         understood = scores.understood or "right" in marked.boxes.class_names
-        return replace(scores, score=score, selected=selected, reason=reason, understood=understood)
+        return replace(
+            scores, score=score, selected=selected, reason=reason, understood=understood, stand_ins=stand_ins
+        )

@@ -10,7 +10,7 @@ from ...features.encoders import Encoder, with_text
 from ...features.language.bank import bank
 from ..candidates import Candidates
 from ..overlaps import NESTED, SAME_OBJECT, nested, overlaps, suppressed
-from ..scorer import Leads, Recognised, Scores
+from ..scorer import Leads, Scores
 from .coefficients import FITTED, Features, logistic
 from .conditions import colour_probability, extreme_probability, place_features, relation_probability
 from .recognition import Recognition, area_shares, hypotheses, outside_probabilities, recognise
@@ -59,18 +59,14 @@ class ZeroShot:
         score = odds * product / (1 + (odds - 1) * product)
         names = [*(item.name for item in bank()), *suits.outside]
 
-        def recognised(index: int) -> Recognised:
+        def recognised(index: int) -> str | None:
             place, own = lead.objects[index], candidates.class_names[candidates.classes[index]]
-            if place < 0:
-                return Recognised(own or None, False)
-            return Recognised(names[place], bool(lead.stand_in[index]))
+            return names[place] if place >= 0 else own or None
 
         def reason(index: int) -> str:
-            name, stand_in = recognised(index)
-            if lead.by_class[index]:
-                name = candidates.class_names[candidates.classes[index]]
+            name = candidates.class_names[candidates.classes[index]] if lead.by_class[index] else recognised(index)
             how = "looks like" if not lead.by_class[index] else "detected as" if candidates.detected else "labelled as"
-            return in_words(f"{how} {name}", met, index, stand_in)
+            return in_words(f"{how} {name}", met, index, lead.stand_in[index])
 
         colour = None if self._sees(candidates) else suits.request.conditions.colour
         unused = " ".join(filter(None, [colour, suits.request.unused if entry.source == "bank" else ""]))

@@ -8,10 +8,11 @@ from ...domain.tasks import TaskEntry
 from ...features.language.bank import bank
 from ..candidates import Candidates
 from .recognition import Recognition
-from .suitability import suitability
+from .suitability import class_object, suitability
 
 FAINTEST = 0.004
 """A hypothesis that is less likely than this is not listed."""
+STAND_INS_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,16 @@ def anchor_of(entry: TaskEntry) -> TaskEntry | None:
 
 
 def box_worth(candidates: Candidates, listed: Postings, entry: TaskEntry) -> np.ndarray:
-    """N: weight times probability, summed over the entry's objects. A box's score rises with that."""
+    """N: weight times probability, summed over the entry's objects. A box's score rises with that.
+
+    A stand-in is listed after every proper thing, so it is worth no more than a doubtful one.
+    """
     worth = np.zeros((2, len(candidates)), np.float32)
     if entry.objects:
         suits = suitability(entry)
         weights = np.concatenate([suits.weights * suits.listed, suits.of_classes(candidates.class_names)])
+        classes = [-1 if (place := class_object(name)) is None else place for name in candidates.class_names]
+        weights[np.append(suits.stand_ins, False)[[*range(len(bank())), *classes]]] *= STAND_INS_SHARE
         for key in np.flatnonzero(weights):
             span = slice(*listed.starts[key : key + 2])
             worth[int(key >= len(bank())), listed.rows[span]] += weights[key] * listed.values[span]

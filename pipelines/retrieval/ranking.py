@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...domain.errors import UsageError
 from ...domain.tasks import TaskEntry
@@ -35,6 +36,10 @@ class Match:
     near_miss: bool = False
     """It scored too low to be an answer."""
 
+    @property
+    def standing(self) -> float:
+        return float(standing(self.score, not self.near_miss, self.stand_in))
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -44,7 +49,7 @@ class Answer:
     photos: int
     """How many were searched."""
     matches: list[Match]
-    """Best first, with any near misses last. Empty when nothing suits."""
+    """The proper things, then the stand-ins, then any near misses, each by score. Empty when nothing suits."""
     depth: bool = False
     """The photos are depth maps."""
     outcome: Outcome = "found"
@@ -72,6 +77,11 @@ class Wanted:
         return scores.selected if self.min_score is None else scores.score >= self.min_score
 
 
+def standing(score: ArrayLike, chosen: ArrayLike, stand_in: ArrayLike) -> np.ndarray:
+    """What matches are ordered by: the score, plus 1 for an answer, plus 1 more if that is the proper thing."""
+    return np.asarray(score, float) + np.where(chosen, np.where(stand_in, 1, 2), 0)
+
+
 def answer(
     scorer: NamedScorer, entry: TaskEntry, chunks: Iterable[Chunk], wanted: Wanted, earlier: Iterable[Match] = ()
 ) -> Answer:
@@ -85,12 +95,12 @@ def answer(
         understood, unused = scores.understood, scores.unused
         chosen = wanted.chosen(scores)
         listed = np.flatnonzero((chosen | (wanted.near_misses & (scores.score >= LEAST_NEAR_MISS))) & understood)
-        first = listed[np.lexsort((-scores.score[listed], ~chosen[listed]))[: wanted.top]]
+        stand_ins = np.broadcast_to(scores.stand_ins, len(boxes))
+        first = listed[np.argsort(-standing(scores.score, chosen, stand_ins)[listed], kind="stable")[: wanted.top]]
         for row, place in zip(first.tolist(), chunk.places(first), strict=True):
-            what = (
-                scores.recognised(row) if scores.recognised else (boxes.class_names[boxes.classes[row]] or None, False)
-            )
-            best.append(Match(*place, float(scores.score[row]), scores.reason(row), *what, not chosen[row]))
-        best = sorted(best, key=lambda match: (match.near_miss, -match.score, match.path))[: wanted.top]
+            what = scores.recognised(row) if scores.recognised else boxes.class_names[boxes.classes[row]] or None
+            flags = bool(stand_ins[row]), not chosen[row]
+            best.append(Match(*place, float(scores.score[row]), scores.reason(row), what, *flags))
+        best = sorted(best, key=lambda match: (-match.standing, match.path))[: wanted.top]
     outcome = "found" if best and not best[0].near_miss else "not there" if understood else "not understood"
     return Answer(entry, scorer.name, searched, best, outcome=outcome, unused=unused)

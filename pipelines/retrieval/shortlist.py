@@ -19,7 +19,7 @@ from ...models.zero_shot.shortlist import anchor_of, box_worth, unlisted
 from ..ingest.settings import encoders_of
 from ..scorers import NamedScorer
 from .index import Index
-from .ranking import LEAST_NEAR_MISS, Answer, Match, Wanted, answer
+from .ranking import LEAST_NEAR_MISS, Answer, Match, Wanted, answer, standing
 
 BOXES_A_MATCH, SPARE_BOXES = 20, 1000
 """How many boxes each lead picks at first."""
@@ -71,7 +71,7 @@ def _bar(matches: list[Match], estimates: Mapping[str | None, float], wanted: Wa
     """The estimate that a photo needs to join the matches, if it may fall twice as far short as theirs did."""
     if len(matches) < wanted.top:
         return LEAST_NEAR_MISS if wanted.near_misses else 1
-    exact = np.array([match.score + (not match.near_miss) for match in matches])
+    exact = np.array([match.standing for match in matches])
     shortfall = np.quantile(exact - [estimates[match.photo_id] for match in matches], 0.9)
     return exact[-1] - 2 * max(shortfall, 0) + ROUNDING
 
@@ -79,7 +79,7 @@ def _bar(matches: list[Match], estimates: Mapping[str | None, float], wanted: Wa
 def _estimates(
     index: Index, scorer: NamedScorer, entry: TaskEntry, leads: Leads, wanted: Wanted
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that the leads pick, and their scores apart from the rest of their photos, plus 1 for an answer."""
+    """The rows that the leads pick, and their `standing` apart from the rest of their photos."""
     worths = list(_worths(index, entry, leads))
     values = [*(np.where(worth > 0, worth, -np.inf) for worth in worths), *_similarities(index, leads)]
     counts, rounds = np.full(len(values), BOXES_A_MATCH * wanted.top + SPARE_BOXES), 0
@@ -89,7 +89,7 @@ def _estimates(
             return rows, np.zeros(0)
         scores = [scorer.scorer.score(chunk.candidates, entry) for chunk in index.chunks(rows)]
         chosen = np.concatenate([wanted.chosen(each) for each in scores])
-        estimates = np.concatenate([each.score for each in scores], dtype=float) + chosen
+        estimates = np.concatenate([standing(each.score, wanted.chosen(each), each.stand_ins) for each in scores])
         best, rounds = rows[np.argsort(-estimates)[: min(wanted.top, chosen.sum())]], rounds + 1
         # An answer that no lead has in the first half of its picks shows that more may lie beyond them.
         exhausted = np.array([len(pick) < count for pick, count in zip(picks, counts, strict=True)])

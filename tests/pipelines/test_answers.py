@@ -43,6 +43,12 @@ def test_a_request_gets_its_object_by_name_with_a_high_score(built, text, photo,
     assert photo in best.path and name in best.object and best.score > 0.4
 
 
+def test_a_doubtful_proper_thing_comes_before_a_sure_stand_in(built):
+    matches = find("something to sit on", store=built, min_score=0.05).matches
+    proper, stand_ins = ([match for match in matches if match.stand_in == flag] for flag in (False, True))
+    assert matches == [*proper, *stand_ins] and proper[-1].score < stand_ins[0].score
+
+
 def test_a_stand_in_says_so(built):
     best = find("dig a hole", store=built).matches[0]
     assert "spoon" in best.object and best.stand_in and best.reason.endswith("a stand-in")
