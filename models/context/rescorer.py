@@ -87,15 +87,19 @@ class Rescorer:
         return scene_of(boxes.candidates, rows[kept], hypotheses.objects.classes[kept], probabilities[kept])
 
 
-def assumed_scene(candidates: Candidates, predicted: np.ndarray, named: Sequence[np.ndarray]) -> Scene:
-    """Without photos to learn from, each box has the one hypothesis that the detector gave it."""
+def assumed_scene(
+    candidates: Candidates, predicted: np.ndarray, named: Sequence[np.ndarray], right: np.ndarray | None = None
+) -> Scene:
+    """Without photos to learn from, each box has the one hypothesis that the detector gave it.
+
+    `right` is each box's probability of fitting an object of that class, where a fitted one is at hand.
+    """
     rows = np.flatnonzero(predicted != NOTHING)
     hypotheses = scene_of(candidates, rows, predicted[rows], np.ones(len(rows)))
-    return (
-        scene_of(candidates, rows, predicted[rows], _prior(candidates, hypotheses, named)[0])
-        if len(rows)
-        else hypotheses
-    )
+    if not len(rows):
+        return hypotheses
+    once = _prior(candidates, hypotheses, named) if right is None else _once(candidates, hypotheses, right[rows])
+    return scene_of(candidates, rows, predicted[rows], once[0])
 
 
 def matches(boxes: Candidates, true: Candidates) -> np.ndarray:
@@ -144,8 +148,12 @@ def _prior(candidates: Candidates, hypotheses: Scene, named: Sequence[np.ndarray
     for each in named:
         agreement = np.maximum(log_softmax(each)[rows, objects.classes], -8) + USUAL_SURPRISE
         logits += AGREEMENT_SLOPE * agreement / len(named)
-    right = objects.confidence * sigmoid(logits)
-    repeats = repeat_inputs(scene_of(candidates, rows, objects.classes, right))
+    return _once(candidates, hypotheses, objects.confidence * sigmoid(logits))
+
+
+def _once(candidates: Candidates, hypotheses: Scene, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The probabilities `right` once second boxes on an object have fallen, and the `repeat_inputs`."""
+    repeats = repeat_inputs(scene_of(candidates, hypotheses.rows, hypotheses.objects.classes, right))
     return right * sigmoid(REPEAT_SLOPE * (MATCH - repeats[:, 0])), repeats
 
 

@@ -144,6 +144,8 @@ class Context:
         predicted = class_numbers(candidates, classes)
         usable = {encoder.id: encoder for encoder in self._encoders if encoder.id in candidates.embeddings}
         if candidates.detected and learned.rescorer is None:
+            if usable and candidates.known_classes:
+                return assumed_scene(candidates, predicted, (), self._bank.recognition(candidates).class_probability)
             has_class = predicted != NOTHING
             named = [name_logits(candidates, e, classes, has_class) for e in usable.values() if has_class.any()]
             return assumed_scene(candidates, predicted, named)
