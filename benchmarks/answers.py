@@ -95,6 +95,7 @@ def main(tuning: bool) -> None:
                 )
     show_map("LVIS, by name", "lvis", tuning)
     show_map("COCO-Tasks", "coco-test", tuning)
+    show_map("COCO-Tasks, both halves", "coco-test", None)
     show_map("COCO-Tasks, reworded", "coco-test", tuning, wording=data_folder() / "coco-tasks/tasks.csv")
     darktable = built("darktable-enroll" if tuning else "darktable-test")
     show_map("darktable, by purpose", darktable, None, wording=data_folder() / "tools/purposes.csv")

@@ -38,7 +38,7 @@ def build(
             metavar="NAME",
             help="clip, siglip, dinov2, regions, or an open_clip model: ARCHITECTURE/TAG, hf-hub:OWNER/NAME, a folder, "
             "or ARCHITECTURE/TAG,CHECKPOINT. May be repeated. NAME@N embeds only a photo's best N boxes. "
-            "Default: clip@12, regions, siglip@8 and dinov2@24.",
+            "Default: clip@16, regions, siglip@12 and dinov2@40.",
         ),
     ] = None,
     detections: Annotated[

@@ -30,4 +30,4 @@ def default_encoders(detector: str) -> list[str]:
     """Crops, and the regions too where the detector yields them for free. `NAME@N` embeds a photo's best N boxes."""
     if not any(part.startswith("owlvit") for part in detector.split("+")):
         return [DEFAULT_CLIP]
-    return [f"{DEFAULT_CLIP}@12", "regions", "siglip@8", "dinov2@24"] if "+" in detector else [DEFAULT_CLIP, "regions"]
+    return [f"{DEFAULT_CLIP}@16", "regions", "siglip@12", "dinov2@40"] if "+" in detector else [DEFAULT_CLIP, "regions"]

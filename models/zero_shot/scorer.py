@@ -192,4 +192,6 @@ def answer_features(
             weight / np.maximum(boxes.photo_max(np.maximum(weight * fits, rivals)), weight)
         ),
         "log area": np.log(area_shares(boxes)),
+        # A purpose has many objects, and so many chances of one that is only faintly seen.
+        "log fit": np.log(fits + 1e-4),
     }
