@@ -102,7 +102,10 @@ def show_answer(answer: "Answer", title: str | None = None, table: bool = True) 
     if answer.outcome == "not understood":
         say(f"The request {task!r} was not understood. Say it in other English words, or name an object.")
     elif answer.outcome == "not there":
-        sought = f" Looked for: {', '.join(objects[:4])}." if objects else ""
+        from ...features.language.requests import understand
+
+        conditions = f" ({asked})" if (asked := str(understand(task).conditions)) else ""
+        sought = f" Looked for: {', '.join(objects[:4])}{conditions}." if objects else ""
         say(f"Nothing in {counted(answer.photos, 'photo')} suits {task!r}.{sought}")
     if table and answer.matches:
         show_matches(answer.matches, title)

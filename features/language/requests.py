@@ -21,6 +21,8 @@ from .sentences import embed_sentences
 OBJECTS = 60
 ATTRIBUTES = 20
 LEAST_WEIGHT = 0.01
+LEAST_PERSON = 0.25
+"""People go with every activity and are in most photos, so a smaller weight would only make wrong answers."""
 STAND_IN = 0.5
 """The most that a stand-in weighs. In the user's or an LLM's entry, an object that weighs less is one."""
 USING = re.compile(r"\b(play|ride|drive|fly|eat|read|wear|watch|use|take|with|using|by|on|in|into|from)( \w+)?$")
@@ -46,6 +48,10 @@ class Conditions:
     relation: str | None = None
     """How the answer lies to the object `anchor`: a value of `grammar.RELATIONS`."""
     anchor: str | None = None
+
+    def __str__(self) -> str:
+        beside = self.relation and f"{self.relation} the {self.anchor}"
+        return ", ".join(filter(None, [self.colour, self.size, self.place, beside]))
 
 
 @dataclass(frozen=True)
@@ -199,6 +205,8 @@ def _for_purpose(text: str) -> Request:
         for parent in places().keys() & set(contents().kind_of[name]):
             own[places()[parent]] += share / len(kinds()[parent])
     own *= np.exp(COEFFICIENTS["mentioned"] * mentioned)
+    people = family("person")
+    own[people] *= own[people] >= LEAST_PERSON**2 * own.max()
     proper, makeshift = np.sqrt(own / own.max()), np.zeros(len(names))
     # A job is also meant as far as its proper things are, which take most of the probability of 'hold flowers'.
     by_things = np.sqrt(jobs[likely] / jobs.sum()) * (proper[: len(bank())] * (serves == 1)).max(1)

@@ -13,9 +13,10 @@ from ..candidates import Candidates
 from ..numerics import sigmoid, spans
 from ..overlaps import SAME_OBJECT
 from .coefficients import Features
-from .evidence import Evidence
+from .evidence import ROLES, Evidence
 from .suitability import suitability
 
+GREYS = ("black", "white", "grey")
 UNLIKELY = 0.02
 """A box that is less likely than this to be the object is no rival and no anchor."""
 REACH = 0.75
@@ -30,12 +31,20 @@ def colour_names(entry: TaskEntry) -> list[str]:
     return [f"{colour} {name}" for colour in COLOURS]
 
 
-def colour_probability(encoders: Sequence[Encoder], boxes: Candidates, entry: TaskEntry, colour: str) -> np.ndarray:
-    """The odds of that colour against the likeliest other one, since a thing can have two."""
+def colour_features(encoders: Sequence[Encoder], boxes: Candidates, entry: TaskEntry, colour: str) -> Features:
+    """A thing goes by its hue even where most of it is black or steel, so the greys are rivals of another sort."""
     texts = [name_vectors(encoder, colour_names(entry)) for encoder in encoders]
-    logits = Evidence(encoders, boxes.embeddings, texts).joint(np.zeros(len(COLOURS)))
-    own = COLOURS.index(colour)
-    return sigmoid(logits[:, own] - np.delete(logits, own, axis=1).max(1) + 1)
+    evidence, own, is_hue = Evidence(encoders, boxes.embeddings, texts), COLOURS.index(colour), colour not in GREYS
+    joint, greys = evidence.joint(np.zeros(len(COLOURS))), np.isin(COLOURS, GREYS)
+    others = np.arange(len(COLOURS)) != own
+    features: dict[str, np.ndarray | float] = {"is a hue": is_hue}
+    for rivals, kind in ((greys, "greys"), (~greys, "hues")):
+        lead = joint[:, own] - joint[:, rivals & others].max(1)
+        features |= {f"lead over the {kind}": lead, f"a hue's lead over the {kind}": lead * is_hue}
+    for role in ROLES:
+        logits = evidence.logits(role, np.broadcast_to(np.arange(len(COLOURS)), evidence.shape))
+        features[f"{role} logit"] = logits[:, own] - logits.mean(1)
+    return features
 
 
 def extreme_probability(boxes: Candidates, probability: np.ndarray, word: str) -> np.ndarray:

@@ -12,7 +12,7 @@ from ..candidates import Candidates
 from ..overlaps import NESTED, SAME_OBJECT, nested, overlaps, suppressed
 from ..scorer import Leads, Scores
 from .coefficients import FITTED, Features, logistic
-from .conditions import colour_probability, extreme_probability, place_features, relation_probability
+from .conditions import colour_features, extreme_probability, place_features, relation_probability
 from .recognition import Recognition, area_shares, hypotheses, outside_probabilities, recognise
 from .suitability import FAINT, Suitability, class_object, suitability
 
@@ -123,7 +123,7 @@ class ZeroShot:
         """Each condition in words, with its probability. A later one is judged among the boxes that meet the rest."""
         asked = suitability(entry).request.conditions
         if asked.colour and self._sees(boxes):
-            yield asked.colour, (met := colour_probability(self._encoders, boxes, entry, asked.colour))
+            yield asked.colour, (met := logistic("colour", colour_features(self._encoders, boxes, entry, asked.colour)))
             probability = probability * met
         if asked.relation and asked.anchor:
             anchor = self.leading(boxes, suitability(TaskEntry(asked.anchor, (asked.anchor,), (1.0,), (), "user")))
