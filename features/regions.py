@@ -15,7 +15,7 @@ from .runtime.network import Network
 from .runtime.runners import image_runner
 
 WEIGHTS = "google/owlvit-base-patch32"
-VISION = Network("owlvit:vision", WEIGHTS, WEIGHTS, int8=True, detects=True)
+VISION = Network("owlvit:vision", WEIGHTS, WEIGHTS)
 TEXT = Network("owlvit:text", WEIGHTS, WEIGHTS)
 TILE_PIXELS = 768
 MOST_TILES_ACROSS = 4

@@ -14,7 +14,7 @@ from ..runtime.runners import image_runner
 from .base import Detections
 
 WEIGHTS = "facebook/detr-resnet-50"
-NETWORK = Network("detr:vision", WEIGHTS, WEIGHTS, int8_backbone=True, detects=True)
+NETWORK = Network("detr:vision", WEIGHTS, WEIGHTS, int8_backbone=True)
 # On a GPU, sides are rounded to the stride of the network, so that photos of nearly one shape share a batch.
 STRIDE = 32
 

@@ -26,9 +26,6 @@ def convert(network: Network, folder: Path, int8: str) -> None:
         quantise_backbone(model, photos, vnni=int8 == "vnni")
     elif int8:
         samples = calibration_crops(graph.example.shape[1])
-        if network.detects:
-            # The whole of each photo, and a half.
-            samples = [batch[row : row + 1] for batch in samples for row in (0, 2)]
         model.reshape(list(samples[0].shape))
         quantise(model, samples, vnni=int8 == "vnni")
     openvino.save_model(model, folder / "model.xml", compress_to_fp16=False)

@@ -20,8 +20,7 @@ def quantise(model: Model, samples: Iterable[np.ndarray], vnni: bool) -> None:
     """Rewrites a model of static shape in place."""
     groups = defaultdict(list)
     for node in model.get_ordered_ops():
-        # A detector's heads cost little, and its boxes need their precision.
-        if _is_linear(node) and "_head." not in node.get_friendly_name():
+        if _is_linear(node):
             groups[node.input_value(0)].append(node)
     rewritten = []
     for layers, (low, high, mean) in zip(groups.values(), _ranges(model, list(groups), samples, -1), strict=True):

@@ -29,11 +29,9 @@ class Network:
     identity: str
     """Stands for the weights, wherever `source` says that they are."""
     int8: bool = False
-    """It is a transformer that was measured to keep its accuracy in 8 bits."""
+    """It takes crops, and was measured to keep its accuracy in 8 bits."""
     int8_backbone: bool = False
     """It starts with a ResNet, which was measured to do so too."""
-    detects: bool = False
-    """It sees one whole photo at a time."""
     every_query: bool = False
     """Each query loads it, so it is kept compiled. It was measured to keep its accuracy in bfloat16."""
 

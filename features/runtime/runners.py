@@ -134,9 +134,7 @@ def _compiled_runner(network: Network, full_precision: bool) -> Runner:
     folder = converted(network)
     precision = "bf16" if (network.every_query or not full_precision) and _has_bfloat16() else "f32"
     # Crops come in many small batches, which keep even two cores busier apart than together.
-    streams = (
-        1 if full_precision else max(cpu_streams(), min(cores(), 2) if network.int8 and not network.detects else 1)
-    )
+    streams = 1 if full_precision else max(cpu_streams(), min(cores(), 2) if network.int8 else 1)
     # A pinned thread cannot leave a core that other work has taken.
     settings = {"INFERENCE_PRECISION_HINT": precision, "ENABLE_CPU_PINNING": False}
     if streams > 1:
