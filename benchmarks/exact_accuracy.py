@@ -1,6 +1,6 @@
-"""What the fast build costs in mAP@0.5 against `--exact`, paired over photos of the COCO-Tasks sample.
+"""What the default build costs in mAP@0.5 against `--exact`, on this processor and with AVX2 only.
 
-python benchmarks/exact_accuracy.py [EVERY]    takes each EVERY-th photo; 1 takes all 695
+python benchmarks/exact_accuracy.py [EVERY]    takes each EVERY-th photo of the COCO-Tasks sample; 1 takes all 695
 """
 
 import json
@@ -8,14 +8,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from affordex.app.progress import ShownStages
-from affordex.pipelines.build import build
-from affordex.pipelines.compare import compare
-from affordex.pipelines.score import score
-from affordex.pipelines.train import train
+import affordex
+from affordex.features.encoders import default_encoders
 from setting import benchmark_store, data_folder
+from timing import AFFORDEX, AVX2_ONLY, run
 
-MAX_BOXES = 30
+MODELS = ("zero-shot", "context")
+# Neither model reads DINOv2.
+ENCODERS = [f"--encoder={name}" for name in default_encoders("owlvit+detr") if not name.startswith("dinov2")]
 
 
 def write_sample(annotations: Path, every: int, folder: Path) -> None:
@@ -27,22 +27,30 @@ def write_sample(annotations: Path, every: int, folder: Path) -> None:
         (folder / name).write_text(json.dumps(labels))
 
 
-def main(every: int, labels: Path) -> None:
-    coco, store = data_folder() / "coco-tasks", benchmark_store()
-    write_sample(coco / "annotations", every, labels)
-    datasets = [f"coco-{every}-exact", f"coco-{every}-fast"]
-    options = {"store": store, "labels": labels, "detector": "detr", "max_boxes": MAX_BOXES, "stages": ShownStages()}
-    # The fast build goes first, since it would take exact features as done.
-    build(coco / "images", dataset=datasets[1], **options)
-    photos = build(coco / "images", dataset=datasets[0], exact=True, **options).photos
-    build(store=store, dataset="coco-train", labels=coco / "annotations/*_train.json")
-    train("context", ["coco-train"], name="context-labels", store=store, replace=True)
-    for model in ("zero-shot", "context-labels"):
-        runs = [score(name, store=store, model=model, run=f"{model}-{name}", replace=True).run for name in datasets]
-        both = compare(runs, store=store)
-        change, low, high = (100 * figure for figure in both.difference(runs[1]))
-        exact = 100 * both.mean(runs[0])[0]
-        print(f"{model}, {photos} photos: exact {exact:.1f}; fast {change:+.1f} ({low:+.1f} to {high:+.1f})")
+def scored(name: str, labels: Path, *options: str, settings: tuple[str, ...] = ()) -> Path:
+    """A store of its own, since a fast build would take another's features as done. It has a run of each model."""
+    coco, store = data_folder() / "coco-tasks", Path(f"{benchmark_store()}-{name}")
+    run("env", *settings, AFFORDEX, "build", coco / "images", "--labels", labels, "--store", store, *ENCODERS, *options)
+    affordex.build(store=store, dataset="train", labels=coco / "annotations/*_train.json")
+    affordex.train("context", ["train"], name="context", store=store, replace=True)
+    for model in MODELS:
+        affordex.score("default", store=store, model=model, replace=True)
+    return store
+
+
+def main(every: int, folder: Path) -> None:
+    (labels := folder / "labels").mkdir()
+    write_sample(data_folder() / "coco-tasks/annotations", every, labels)
+    exact = scored(f"exact-{every}", labels, "--exact")
+    for name, settings in (("fast", ()), ("avx2", AVX2_ONLY)):
+        store = scored(f"{name}-{every}", labels, settings=settings)
+        for model in MODELS:
+            affordex.export(model, out=(results := folder / f"{name}-{model}.json"), format="coco", store=store)
+            affordex.import_predictions(results, run=results.stem, store=exact, replace=True)
+            both = affordex.compare([model, results.stem], store=exact)
+            change, low, high = (100 * figure for figure in both.difference(results.stem))
+            base = 100 * both.mean(model)[0]
+            print(f"{model}: exact {base:.1f}; {name} {change:+.1f} ({low:+.1f} to {high:+.1f})", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,14 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 AFFORDEX = Path(sys.executable).with_name("affordex")
+# Settings that hold the libraries to the instructions of an older processor.
+AVX2_ONLY = (
+    "ONEDNN_MAX_CPU_ISA=AVX2",
+    "ATEN_CPU_CAPABILITY=avx2",
+    "MKL_ENABLE_INSTRUCTIONS=AVX2",
+    "OPENBLAS_CORETYPE=Haswell",
+    "NPY_DISABLE_CPU_FEATURES=X86_V4 AVX512_ICL AVX512_SPR",
+)
 
 
 def seconds(work: Callable[[], object]) -> float:
