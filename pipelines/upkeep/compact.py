@@ -35,7 +35,8 @@ def compact(store: Location = None, *, grace_hours: int = GRACE_HOURS, stages: S
     # Freeing comes first, since merging needs room.
     for table in tables:
         upkeep.free(target, table, grace_hours)
-    remove_abandoned_uploads(target, grace_hours)
+    # An upload whose last file came within the hour may still be going on.
+    remove_abandoned_uploads(target, max(grace_hours, 1))
     finish_forgetting(target)
     with needing_room(lambda: _room_to_merge(target, tables, grace_hours)):
         drop_tombstones(target, target.now() - timedelta(hours=grace_hours))

@@ -10,7 +10,7 @@ from kills_world import draw_folder
 UPLOAD = "a" * 16
 
 
-@pytest.mark.parametrize("then", ["a day passes", "compact without grace"])
+@pytest.mark.parametrize("then", ["a day passes", "compact after an hour"])
 def test_files_whose_build_never_came_go_after_the_grace_period(store, rebuild, tmp_path, monkeypatch, then):
     def uploaded():
         return sorted(file.name for file in (store / "uploads" / UPLOAD).iterdir())
@@ -22,10 +22,11 @@ def test_files_whose_build_never_came_go_after_the_grace_period(store, rebuild, 
     assert not gallery.store.stored("receiving")
     receive(gallery, UPLOAD, "shed", "7.png", (tmp_path / "more/7.png").read_bytes())
     rebuild("attic")
+    compact(store, grace_hours=0)
     assert uploaded() == ["6.png", "7.png"]
+    later = gallery.store.now() + timedelta(hours=25 if then == "a day passes" else 1)
+    monkeypatch.setattr(Store, "now", lambda _: later)
     if then == "a day passes":
-        tomorrow = gallery.store.now() + timedelta(hours=25)
-        monkeypatch.setattr(Store, "now", lambda _: tomorrow)
         rebuild("attic")
     else:
         compact(store, grace_hours=0)
