@@ -47,7 +47,7 @@ class Dataset:
     gps: bool = False
     """Its photos' positions are kept."""
     weights: dict[str, str] = field(default_factory=dict)
-    """A digest for each published model that has made its features."""
+    """A digest for each file of the published models that have made its features, by `NAME:FILE`."""
 
 
 @dataclass(frozen=True)

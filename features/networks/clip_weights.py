@@ -12,7 +12,7 @@ from transformers import AutoConfig, AutoTokenizer
 
 from ...domain.errors import AffordexError, unknown
 from ..encoders.clip_names import CONFIG, FORMS, HUB, ClipName, clip_name
-from ..runtime.weights import cause_of, load_weights
+from ..runtime.weights import cause_of, load_weights, note_repository
 from .hub import pretrained
 
 CHECKPOINTS = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")
@@ -75,6 +75,7 @@ def _from_table(name: ClipName) -> tuple[dict, dict, str]:
     repository, _, file = settings["hf_hub"].rpartition("/")
     if name.checkpoint or not repository:
         return config, settings, name.checkpoint or open_clip.pretrained.download_pretrained(settings)
+    note_repository(name.model, repository)
     return config, settings, _file(repository, *([file] if file else CHECKPOINTS))
 
 

@@ -33,6 +33,11 @@ def cached_folder(name: str, fill: Callable[[Path], object]) -> Path:
     return folder
 
 
+def whole_folders(pattern: str) -> list[Path]:
+    """Those that `cached_folder` has made, without the damaged ones."""
+    return [folder for folder in cache_root().glob(pattern) if _is_whole(folder)]
+
+
 def copy_cached(folder: Path, root: Path) -> None:
     """Puts one of this cache's folders in the cache at `root`, with the checksums by which it is verified there."""
     shutil.copytree(folder, root / folder.name)

@@ -11,7 +11,7 @@ from typing import TypeVar
 from ...domain.errors import AffordexError
 from ...domain.ids import file_id, fingerprint
 from ...domain.places import cache_root
-from .cache import cached_folder
+from .cache import cached_folder, whole_folders
 from .manifests import ALWAYS_HASHED_BYTES
 
 log = logging.getLogger(__name__)
@@ -85,8 +85,19 @@ def load_weights(name: str, load: Callable[[str, bool], Loaded]) -> Loaded:
 
 
 def named_weights() -> dict[str, str]:
-    """For each published name that was loaded with this cache, a digest of the weights that it stands for."""
-    return dict(json.loads(file.read_bytes()) for file in cache_root().glob("weights-*/named.json"))
+    """A digest for each file of published weights that was loaded with this cache, by `NAME:FILE`."""
+    return _notes("weights")
+
+
+def note_repository(tag: str, repository: str) -> None:
+    """Looking a tag up in open_clip would import torch, so the cache remembers where it is published."""
+    with contextlib.suppress(OSError):
+        _first_noted("repository", tag, repository)
+
+
+def repositories() -> dict[str, str]:
+    """By open_clip's `ARCHITECTURE/TAG`, for those that were loaded with this cache."""
+    return _notes("repository")
 
 
 def cause_of(error: BaseException) -> str:
@@ -98,15 +109,28 @@ def cause_of(error: BaseException) -> str:
 def _require_as_first_loaded(name: str, place: Path) -> None:
     """Features and prepared networks are known by the name alone, so it must keep its meaning."""
     forms = (sorted(file for file in place.glob(form) if not file.name.startswith(".")) for form in CHECKPOINTS)
-    if not (files := [place] if place.is_file() else next(filter(None, forms), None)):
-        return
-    named = json.dumps([name, fingerprint([_digest(file) for file in files])])
-    first = cached_folder(f"weights-{fingerprint(name)}", lambda empty: (empty / "named.json").write_text(named))
-    if (first / "named.json").read_text() != named:
-        raise AffordexError(
-            f"{files[0]} is not the file of weights that {name} has stood for so far. Put that one back, or give "
-            "these weights by their path. To start anew with them, use a new store and another AFFORDEX_CACHE."
-        )
+    for file in [place] if place.is_file() else next(filter(None, forms), []):
+        # The same weights have other bytes in another form, so only files of one name are compared.
+        if _first_noted("weights", f"{name}:{file.name}", digest := _digest(file)) != digest:
+            raise AffordexError(
+                f"{file} is not the file of weights that {name} has stood for so far. Put that one back, or give "
+                "these weights by their path. To start anew with them, use a new store and another AFFORDEX_CACHE."
+            )
+
+
+def _first_noted(kind: str, key: str, value: str) -> str:
+    note = json.dumps([key, value])
+    folder = cached_folder(f"{kind}-{fingerprint(key)}", lambda empty: (empty / "named.json").write_text(note))
+    return json.loads((folder / "named.json").read_bytes())[1]
+
+
+def _notes(kind: str) -> dict[str, str]:
+    notes = []
+    for folder in whole_folders(f"{kind}-*"):
+        # Another process may be making it again.
+        with contextlib.suppress(OSError):
+            notes.append(json.loads((folder / "named.json").read_bytes()))
+    return dict(notes)
 
 
 def _download_folder(name: str) -> Path:

@@ -3,22 +3,19 @@
 import re
 
 from ...domain.errors import AffordexError
-from ...features.encoders.clip_names import DEFAULT_CLIP
-from ...features.runtime.weights import named_weights
+from ...features.runtime.weights import named_weights, repositories
 from ...store.catalogue import Dataset, FeatureSettings, listed
 from ...store.tables import Store
-
-PUBLISHED_AS = {DEFAULT_CLIP: "timm/vit_base_patch32_clip_224.openai"}
-"""Looking a name up in open_clip would import torch."""
 
 
 def require_same_weights(store: Store, settings: FeatureSettings) -> dict[str, str]:
     """The digests that this machine has for the settings' models. Refuses if a dataset has recorded others."""
     ids = " ".join([settings.detector_id, *(encoder.id for encoder in settings.encoders)])
-    names = {PUBLISHED_AS.get(word, word) for word in re.findall(r"[\w./-]+", ids)}
-    here = {name: digest for name, digest in named_weights().items() if name.removesuffix(".pt") in names}
+    published_as = repositories()
+    names = {published_as.get(word, word) for word in re.findall(r"[\w./-]+", ids)}
+    here = {key: digest for key, digest in named_weights().items() if key.split(":")[0].removesuffix(".pt") in names}
     for dataset, kept in listed(store, Dataset).entries.items():
-        if changed := [name for name, digest in here.items() if kept.weights.get(name, digest) != digest]:
+        if changed := [key.split(":")[0] for key, digest in here.items() if kept.weights.get(key, digest) != digest]:
             raise AffordexError(
                 f"The dataset {dataset!r} was built with another file of weights for {changed[0]} than the one here. "
                 f"Copy that one to FOLDER/{changed[0]}, and set AFFORDEX_MODELS=FOLDER and a new AFFORDEX_CACHE. "

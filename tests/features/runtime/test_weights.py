@@ -143,3 +143,35 @@ def test_a_name_keeps_the_weights_that_it_first_stood_for(tmp_path, monkeypatch)
     load_with("owner/name/pytorch_model.bin", "another form")
     with pytest.raises(AffordexError, match="not the file of weights that owner/name has stood for"):
         load_with("owner/name/model.safetensors", "tuned")
+
+
+@pytest.fixture
+def published(tmp_path, monkeypatch):
+    """Loads `owner/name` after giving it one more file."""
+    monkeypatch.setenv("AFFORDEX_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("AFFORDEX_MODELS", str(tmp_path))
+    (tmp_path / "owner/name").mkdir(parents=True)
+
+    def load_with(file, content):
+        (tmp_path / "owner/name" / file).write_text(content)
+        weights.load_weights("owner/name", lambda source, _: source)
+
+    return load_with
+
+
+def test_a_name_may_gain_its_weights_in_another_form(published):
+    for file in ("pytorch_model.bin", "open_clip_pytorch_model.bin", "model.safetensors"):
+        published(file, f"the bytes of {file}")
+    with pytest.raises(AffordexError, match="not the file of weights"):
+        published("model.safetensors", "tuned")
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff", b"7", b'["owner/name:model.safetensors", "0"]', None])
+def test_a_damaged_note_of_weights_is_passed_over_and_made_again(published, tmp_path, damage):
+    published("model.safetensors", "published")
+    before, [note] = weights.named_weights(), tmp_path.glob("cache/weights-*/named.json")
+    note.unlink()
+    note.mkdir() if damage is None else note.write_bytes(damage)
+    assert weights.named_weights() == {}
+    published("model.safetensors", "published")
+    assert weights.named_weights() == before != {}
