@@ -17,7 +17,7 @@ from .disk import DERIVED, Disk
 PLAIN_KEY = re.compile(r"[\w./=-]*", re.ASCII)
 COMMIT = re.compile(r"\d+\.json")
 LAST_FORGETTING = "last-forgetting"
-"""Names the last act that removed photos. The store has one, and each machine's cache the one that it has followed."""
+"""Names the last act that removed photos or models. The store has one, and each cache the one that it has followed."""
 
 _newest: dict[str, str] = {}
 """For each log, the version that was last seen. Listing from there is one short request however long the log is."""
@@ -84,9 +84,16 @@ class Bucket:
     def write(self, name: str, content: bytes) -> None:
         s3.files().pipe_file(f"{self.root}/{name}", content)
 
-    def outdate_caches(self, act: str) -> None:
-        """Tells every machine that what it has derived may hold forgotten photos."""
+    def outdate_caches(self, act: str, followed: bool) -> None:
+        """Tells every machine that what it has derived may hold something forgotten.
+
+        `followed` says that this one has removed what the act names. It keeps the rest, unless it missed an act.
+        """
+        followed = followed and self._cache_is_current()
         self.write(LAST_FORGETTING, act.encode())
+        if followed:
+            with contextlib.suppress(OSError):
+                (self._cache.root / LAST_FORGETTING).write_bytes(act.encode())
 
     def drop_outdated_cache(self) -> None:
         followed = self._cache.root / LAST_FORGETTING
@@ -96,6 +103,15 @@ class Bucket:
                 shutil.rmtree(self.derived, ignore_errors=True)
                 followed.parent.mkdir(parents=True, exist_ok=True)
                 followed.write_bytes(last)
+
+    def _cache_is_current(self) -> bool:
+        try:
+            last = s3.read(f"{self.root}/{LAST_FORGETTING}")
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)
+        with contextlib.suppress(OSError):
+            return (self._cache.root / LAST_FORGETTING).read_bytes() == last
+        return False
 
     @property
     def _cache(self) -> Disk:

@@ -75,7 +75,7 @@ class Disk:
             finally:
                 os.close(folder)
 
-    def outdate_caches(self, act: str) -> None:
+    def outdate_caches(self, act: str, followed: bool) -> None:
         """There are none: what is derived lies in the store, where forgetting reaches it."""
 
     def drop_outdated_cache(self) -> None:

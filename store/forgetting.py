@@ -62,8 +62,11 @@ def unfinished(store: Store) -> dict[str, Forgetting]:
     return {name: msgspec.json.decode(text, type=Forgetting) for name, text in rows.iter_rows()}
 
 
-def finish_forgetting(store: Store) -> int:
-    """Carries out and counts the acts that were begun. Every step is safe to repeat, and to run in two processes."""
+def finish_forgetting(store: Store, own: Forgetting | None = None) -> int:
+    """Carries out and counts the acts that were begun. Every step is safe to repeat, and to run in two processes.
+
+    `own` is the act that the caller began, whose `folders` are therefore those of this machine's cache.
+    """
     _free_replaced(store)
     remove_abandoned_uploads(store, GRACE_HOURS)
     acts = unfinished(store)
@@ -78,9 +81,9 @@ def finish_forgetting(store: Store) -> int:
         for folder in act.folders:
             store.remove(folder)
         remove_pictures(store, act.keys.get("image_id", set()))
-        if act.photo_ids or act.keys.get("image_id"):
+        if act.photo_ids or act.keys.get("image_id") or act.keys.get("model_key"):
             with writing(store.root):
-                store.volume.outdate_caches(name)
+                store.volume.outdate_caches(name, followed=act == own)
         store.append(CATALOGUE, pl.DataFrame([(DONE, name, 1, None, store.now())], CATALOGUE.schema, orient="row"))
         delete(store, CATALOGUE, (pl.col("kind") == KIND) & (pl.col("name") == name))
     return len(acts)

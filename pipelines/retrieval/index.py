@@ -212,6 +212,13 @@ def folders_with(store: Store, dataset: str, photo_ids: Collection[str]) -> list
     return [path for version in versions for path in sorted(version.glob("*")) or [version] if path not in free]
 
 
+def remove_findings(store: Store, model_keys: Collection[str]) -> None:
+    """Removes what some models made of the boxes, in every dataset's index."""
+    for key in model_keys:
+        for folder in list(store.derived.glob(f"index/*/*/*.segment/{fingerprint(key)}-*")):
+            store.remove(folder.relative_to(store.derived.parent).as_posix())
+
+
 def save_without(folders: Collection[Path], photo_ids: Collection[str]) -> None:
     """Before segments are removed, saves their other photos, so that these need not be recognised again."""
     for path in folders:

@@ -17,7 +17,7 @@ from ...store.schemas import CATALOGUE, ENROLMENTS, JUDGED, LABELS, PHOTOS, WEIG
 from ...store.tables import Location, Store
 from ..damage import reports_damage
 from ..enrolment.models import revise, without
-from ..retrieval.index import folders_with, save_without
+from ..retrieval.index import folders_with, remove_findings, save_without
 from ..training.weights import learned_from, mask, mask_photos
 from . import selection as forget_choice
 from .selection import Choice, Request
@@ -94,10 +94,11 @@ def forget(
     for name in loss.untaught:
         revise(target, name, lambda model: without(target, model, choice.untaught))
     act = _act(target, choice) if loss.untaught else act
+    remove_findings(target, forgetting.unused(target, act)["model_key"])
     save_without([target.derived.parent / folder for folder in act.folders], act.photo_ids)
     mask_photos(target, act.photo_ids)
     whole = forgetting.begin(target, act, _new_revisions(target, choice, act))
-    forgetting.finish_forgetting(target)
+    forgetting.finish_forgetting(target, act)
     if not whole:
         raise AffordexError("Another job changed some of it meanwhile. Run the same command again to forget the rest.")
     return loss

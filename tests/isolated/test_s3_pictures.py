@@ -11,6 +11,7 @@ from affordex.pipelines.page.gallery import Box, Gallery
 from affordex.pipelines.page.teach import EnrolRequest, teach_listed
 from affordex.pipelines.upkeep.forget import forget
 from affordex.pipelines.upkeep.verify import verify
+from affordex.store import forgetting
 from affordex.store.tables import Store
 from PIL import Image
 
@@ -69,3 +70,34 @@ def test_another_machine_drops_what_it_cached_of_forgotten_photos(s3, tmp_path, 
         on("other")
         next_use()
         assert cached() == 0
+
+
+def test_the_machine_that_forgets_keeps_its_cache_unless_it_missed_something(s3, tmp_path, monkeypatch):
+    def on(machine):
+        monkeypatch.setattr("affordex.store.bucket.cache_root", lambda: tmp_path / machine)
+
+    def keeps_its_index(act):
+        on("own")
+        (index := Store.open(store).derived / "index").mkdir(parents=True, exist_ok=True)
+        act()
+        Store.open(store)
+        return index.exists()
+
+    def another_forgets_meanwhile(_):
+        on("other")
+        forget("photo", "004.png", store=store)
+        on("own")
+        return True
+
+    def finish_that_of_another():
+        with monkeypatch.context() as patch:
+            patch.setattr("affordex.store.bucket.cache_root", lambda: tmp_path / "other")
+            patch.setattr(forgetting, "finish_forgetting", lambda *_: 0)
+            forget("photo", "005.png", store=store)
+        assert forgetting.finish_forgetting(Store.open(store)) == 1
+
+    build(paint(tmp_path / "photos", range(1, 6)), store=(store := f"{s3.url}/store"), **squares())
+    assert keeps_its_index(lambda: forget("photo", "001.png", store=store))
+    assert keeps_its_index(lambda: forget("photo", "002.png", store=store))
+    assert not keeps_its_index(lambda: forget("photo", "003.png", store=store, confirm=another_forgets_meanwhile))
+    assert not keeps_its_index(finish_that_of_another)

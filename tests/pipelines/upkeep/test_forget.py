@@ -8,6 +8,8 @@ from affordex.domain.ids import file_id
 from affordex.domain.times import now
 from affordex.models.training import Weights
 from affordex.pipelines.build import build
+from affordex.pipelines.enroll import enroll
+from affordex.pipelines.find import find
 from affordex.pipelines.retrieval.index import index_folder
 from affordex.pipelines.score import score
 from affordex.pipelines.scorers import load_scorer
@@ -25,7 +27,7 @@ from affordex.store.photo_files import save_photo, thumbnail_path, write_whole
 from affordex.store.schemas import EMBEDDINGS, PHOTOS
 from affordex.store.tables import Store
 from kills_contents import contents, differing
-from kills_world import MODELS, draw_folder
+from kills_world import MODELS, blocks, draw_folder
 
 
 def past(store, time, query):
@@ -143,6 +145,22 @@ def test_a_model_goes_with_its_enrolments_and_earlier_weights_and_those_of_its_f
     save_weights(Store.open(store), weights_key(key, 0), Weights({}, {}), [])
     forget("model", "tools", store=store)
     assert [len(pl.read_delta(str(store / name))) for name in ("weights", "enrolments", "enrolled_boxes")] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("what", ["model", "photo"])
+def test_what_a_model_found_leaves_the_index_with_it_or_with_a_photo_that_taught_it(world, store, monkeypatch, what):
+    def findings_of(model):
+        for dataset in ("shed", "attic"):
+            find("red", store=store, dataset=dataset, model=model, top=1)
+        return {file.parent.name for file in store.rglob("columns.npy")}
+
+    monkeypatch.setattr("affordex.pipelines.retrieval.index.SAVED_FROM_BOXES", 1)
+    monkeypatch.setattr("affordex.pipelines.retrieval.shortlist.SPARE_PHOTOS", 0)
+    enroll(world / "shed/2.png", "red", boxes=[blocks(2)["red"]], model="other", store=store, dataset="shed")
+    staying = findings_of("other")
+    assert staying < findings_of("tools")
+    forget(what, "tools" if what == "model" else str(world / "shed/0.png"), store=store)
+    assert [file.parent.name for file in store.rglob("columns.npy")] == [*staying] * 2
 
 
 def test_a_date_chooses_photos_by_when_they_were_added(store, rows):
