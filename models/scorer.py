@@ -66,6 +66,8 @@ class Survey:
     """From the findings' columns, M values in 0..1 that rise with a box's score for the request."""
     name: str = ""
     """Tells one model's surveys apart."""
+    anchored: bool = False
+    """The score also heeds the other object in a request such as "the cup next to the cat", which `worth` does not."""
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ def evaluate(
     report: Annotated[
         Path | None, Option(metavar="FILE", help="Write the runs' page, photos included, as one .html file.")
     ] = None,
-    samples: Annotated[int, Option(metavar="N", min=1, max=100_000, help="Bootstrap draws of the photos.")] = 1000,
+    samples: Annotated[int, Option(metavar="N", min=1, max=100_000, help="How many bootstrap draws.")] = 1000,
     seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the draws.")] = 0,
     replace: options.Replace = False,
     overwrite: options.Overwrite = False,

@@ -31,7 +31,7 @@ class Network:
     int8: bool = False
     """It takes crops, and was measured to keep its accuracy in 8 bits."""
     int8_backbone: bool = False
-    """It starts with a ResNet, which was measured to do so too."""
+    """It starts with a ResNet, which was measured to keep its accuracy in 8 bits."""
     every_query: bool = False
     """Each query loads it, so it is kept compiled. It was measured to keep its accuracy in bfloat16."""
 

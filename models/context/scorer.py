@@ -12,6 +12,7 @@ from ..candidates import Candidates
 from ..scorer import Findings, Leads, Scores, Survey
 from ..wording import trained_shares
 from ..zero_shot import ZeroShot
+from ..zero_shot.scorer import SAYS_STAND_IN
 from .hypotheses import Logits, class_numbers, class_places, name_logits
 from .parameters import Learned, Words
 from .prototypes import NOTHING
@@ -95,7 +96,11 @@ class Context:
             selected = np.where(view.unclassified, named.selected & needed, selected)
 
         def reason(index: int) -> str:
-            words = named.reason(index) if named and view.unclassified[index] else self._reason(view, preferred, index)
+            # The labels, and not the bank, say what is proper for a trained task.
+            if named and view.unclassified[index]:
+                words = named.reason(index).removesuffix(SAYS_STAND_IN)
+            else:
+                words = self._reason(view, preferred, index)
             return words if own.task == entry.task else f"as for '{own.task}': {words}"
 
         def recognised(index: int) -> str | None:
@@ -104,9 +109,7 @@ class Context:
             kind = view.scene.objects.classes[_best_reading(view, preferred, index)]
             return self._words.classes[kind] or None
 
-        return Scores(
-            score, selected, reason, recognised, stand_ins=bool(named) and view.unclassified & named.stand_ins
-        )
+        return Scores(score, selected, reason, recognised)
 
     def probabilities(self, candidates: Candidates, task: int) -> np.ndarray:
         """For each box, the probability that it is a hit for a trained task."""

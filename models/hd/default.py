@@ -16,6 +16,7 @@ from ..training import Weights
 from ..zero_shot import ZeroShot
 from ..zero_shot.coefficients import FITTED, logistic
 from ..zero_shot.scorer import SUPPRESSED, answer_features, in_words
+from ..zero_shot.shortlist import STAND_INS_SHARE
 from ..zero_shot.suitability import suitability
 from .exemplars import Exemplars
 from .identity import Identifier
@@ -53,8 +54,14 @@ class EnrolledScorer:
     def leads(self, entry: TaskEntry) -> Leads:
         if not len(asked := np.flatnonzero(weights := self._asked(entry).weights)):
             return Leads((entry,))
-        factors = weights[asked, None].astype(np.float32)
-        return Leads((entry,), survey=Survey(self._look, lambda columns: (columns[asked] * factors).max(0)))
+        shares = np.where(self._as_it_is(entry) | (weights >= STAND_IN), 1, STAND_INS_SHARE)
+        factors = (weights * shares)[asked, None].astype(np.float32)
+        survey = Survey(self._look, lambda columns: (columns[asked] * factors).max(0), anchored=True)
+        return Leads((entry,), survey=survey)
+
+    def _as_it_is(self, entry: TaskEntry) -> np.ndarray:
+        """For each tool, whether the request names it or its purpose, so that its weight needs no second opinion."""
+        return self._asked(entry).exact | suitability(entry).request.by_name
 
     def _look(self, candidates: Candidates) -> Findings:
         """For each box, the probability of each tool."""
@@ -67,7 +74,7 @@ class EnrolledScorer:
         probabilities = candidates.shared(self._look, lambda: self._look(candidates)).columns.T
         tool = (probabilities * asked.weights).argmax(1)
         fits, weight = probabilities[np.arange(len(tool)), tool], asked.weights[tool]
-        as_it_is = asked.exact[tool] | suitability(entry).request.by_name
+        as_it_is = self._as_it_is(entry)[tool]
         answers = np.where(
             as_it_is,
             weight,

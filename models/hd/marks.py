@@ -9,6 +9,7 @@ from ...domain.tasks import TaskEntry
 from ...features.encoders import Encoder
 from ..candidates import Candidates
 from ..scorer import Leads, Scorer, Scores, leads_of
+from ..zero_shot.scorer import SAYS_STAND_IN
 from .default import one_box_an_object
 from .exemplars import by_share
 from .identity import Identifier
@@ -79,7 +80,9 @@ class WithMarks:
             for verdict, probability in zip(VERDICTS, (right[index], wrong[index]), strict=True):
                 if probability >= 0.5:
                     own = f"marked {verdict}" if probability == 1 else f"like a box marked {verdict}"
-                    return f"{scores.reason(index)}, {own}" if scores.selected[index] else own
+                    return (
+                        f"{scores.reason(index).removesuffix(SAYS_STAND_IN)}, {own}" if scores.selected[index] else own
+                    )
             return scores.reason(index)
 
         # The user's tick outweighs the bank's opinion of what is proper.

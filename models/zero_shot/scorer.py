@@ -14,11 +14,12 @@ from ..scorer import Leads, Scores
 from .coefficients import FITTED, Features, logistic
 from .conditions import colour_features, extreme_probability, place_features, relation_probability
 from .recognition import Recognition, area_shares, hypotheses, outside_probabilities, recognise
-from .suitability import FAINT, Suitability, class_object, suitability
+from .suitability import FAINT, Suitability, class_objects, suitability
 
 SUPPRESSED = 0.02
 """What is left of the score of a second box on the same object. It keeps its place in the tail of a ranking."""
 TINY = 1e-12
+SAYS_STAND_IN = ", a stand-in"
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class ZeroShot:
         class_weight = suits.of_classes(candidates.class_names)[candidates.classes]
         said = known.class_probability * class_weight
         by_class = (said >= seen) & (known.class_probability > 0)
-        classes = np.array([-1 if (place := class_object(name)) is None else place for name in candidates.class_names])
+        classes = class_objects(candidates.class_names)
         weight = np.where(by_class, class_weight, weights.take(best))
         probability = np.maximum(said, seen) / np.maximum(weight, TINY)
         if suits.excluded.any():
@@ -146,7 +147,7 @@ class ZeroShot:
 def in_words(what: str, met: Mapping[str, np.ndarray], index: int, stand_in: bool) -> str:
     """A box's reason. It names only the conditions that this box likely meets."""
     words = [what, *(words for words, probability in met.items() if probability[index] >= 0.5)]
-    return ", ".join([*words, "a stand-in"] if stand_in else words)
+    return ", ".join(words) + SAYS_STAND_IN * bool(stand_in)
 
 
 def fit_probability(boxes: Candidates, lead: Leading) -> np.ndarray:

@@ -8,11 +8,13 @@ from ...domain.tasks import TaskEntry
 from ...features.language.bank import bank
 from ..candidates import Candidates
 from .recognition import Recognition
-from .suitability import class_object, suitability
+from .suitability import class_objects, suitability
 
 FAINTEST = 0.004
 """A hypothesis that is less likely than this is not listed."""
 STAND_INS_SHARE = 0.3
+"""A stand-in is listed after every proper thing, so it is worth no more than a doubtful one."""
+PROMISING = 0.1
 
 
 @dataclass(frozen=True)
@@ -47,17 +49,19 @@ def anchor_of(entry: TaskEntry) -> TaskEntry | None:
     return TaskEntry(anchor, (anchor,), (1.0,), (), "user") if anchor else None
 
 
-def box_worth(candidates: Candidates, listed: Postings, entry: TaskEntry) -> np.ndarray:
-    """N: weight times probability, summed over the entry's objects. A box's score rises with that.
+def promising(entry: TaskEntry) -> float:
+    """The worth from which a box may be an answer."""
+    return PROMISING * (STAND_INS_SHARE if entry.objects and suitability(entry).stand_ins.any() else 1)
 
-    A stand-in is listed after every proper thing, so it is worth no more than a doubtful one.
-    """
+
+def box_worth(candidates: Candidates, listed: Postings, entry: TaskEntry) -> np.ndarray:
+    """N: weight times probability, summed over the entry's objects. A box's score rises with that."""
     worth = np.zeros((2, len(candidates)), np.float32)
     if entry.objects:
         suits = suitability(entry)
         weights = np.concatenate([suits.weights * suits.listed, suits.of_classes(candidates.class_names)])
-        classes = [-1 if (place := class_object(name)) is None else place for name in candidates.class_names]
-        weights[np.append(suits.stand_ins, False)[[*range(len(bank())), *classes]]] *= STAND_INS_SHARE
+        places = np.append(np.arange(len(bank())), class_objects(candidates.class_names))
+        weights[np.append(suits.stand_ins, False)[places]] *= STAND_INS_SHARE
         for key in np.flatnonzero(weights):
             span = slice(*listed.starts[key : key + 2])
             worth[int(key >= len(bank())), listed.rows[span]] += weights[key] * listed.values[span]

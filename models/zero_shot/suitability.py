@@ -67,6 +67,11 @@ def suitability(entry: TaskEntry) -> Suitability:
     )
 
 
+def class_objects(names: Sequence[str]) -> np.ndarray:
+    """Each class's place in the bank, or -1."""
+    return np.array([-1 if (place := class_object(name)) is None else place for name in names], np.intp)
+
+
 @functools.lru_cache(4096)
 def class_object(name: str) -> int | None:
     """The place in the bank of a detector's or a label's class."""

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from ...domain.errors import UsageError
 from ...domain.tasks import TaskEntry
 from ...models.scorer import Scores
+from ...models.zero_shot.coefficients import FITTED
 from ..scorers import NamedScorer
 from .candidates import Chunk
 
@@ -78,8 +79,12 @@ class Wanted:
 
 
 def standing(score: ArrayLike, chosen: ArrayLike, stand_in: ArrayLike) -> np.ndarray:
-    """What matches are ordered by: the score, plus 1 for an answer, plus 1 more if that is the proper thing."""
-    return np.asarray(score, float) + np.where(chosen, np.where(stand_in, 1, 2), 0)
+    """What matches are ordered by: the score, plus 1 for an answer, plus 1 more if that is the proper thing.
+
+    A low `--min-score` lets in boxes that are hardly the proper thing, which must not push the stand-ins out.
+    """
+    proper = np.greater_equal(score, FITTED["selection"]["threshold"]) & np.logical_not(stand_in)
+    return np.asarray(score, float) + np.where(chosen, 1 + proper, 0)
 
 
 def answer(

@@ -15,7 +15,7 @@ from ...domain.tasks import TaskEntry
 from ...features.encoders import with_text
 from ...features.language.bank.vectors import name_vectors
 from ...models.scorer import Leads
-from ...models.zero_shot.shortlist import anchor_of, box_worth, unlisted
+from ...models.zero_shot.shortlist import anchor_of, box_worth, promising, unlisted
 from ..ingest.settings import encoders_of
 from ..scorers import NamedScorer
 from .index import Index
@@ -25,8 +25,6 @@ BOXES_A_MATCH, SPARE_BOXES = 20, 1000
 """How many boxes each lead picks at first."""
 DEEPER, MOST_ROUNDS = 4, 3
 """A lead that may hold more answers picks so many times as many boxes, in so many rounds at most."""
-PROMISING = 0.1
-"""A box that is worth this much may be an answer."""
 PHOTOS_A_MATCH, SPARE_PHOTOS, MOST_BATCHES = 1, 20, 6
 """How many photos are scored whole in a batch, and in how many batches at most."""
 SURVEY_COST = 10
@@ -80,7 +78,7 @@ def _estimates(
     index: Index, scorer: NamedScorer, entry: TaskEntry, leads: Leads, wanted: Wanted
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows that the leads pick, and their `standing` apart from the rest of their photos."""
-    worths = list(_worths(index, entry, leads))
+    worths, enough = list(_worths(index, entry, leads)), promising(entry)
     values = [*(np.where(worth > 0, worth, -np.inf) for worth in worths), *_similarities(index, leads)]
     counts, rounds = np.full(len(values), BOXES_A_MATCH * wanted.top + SPARE_BOXES), 0
     while True:
@@ -100,7 +98,7 @@ def _estimates(
         deeper = np.array([np.isin(late, pick).any() for pick in picks]) & (rounds < MOST_ROUNDS)
         # A condition may rule out all the likeliest boxes.
         for lead, worth in enumerate(worths):
-            deeper[lead] |= len(best) < wanted.top and not exhausted[lead] and worth[picks[lead]].min() >= PROMISING
+            deeper[lead] |= len(best) < wanted.top and not exhausted[lead] and worth[picks[lead]].min() >= enough
         if not deeper.any():
             return rows, estimates
         counts[deeper] *= DEEPER
@@ -125,7 +123,7 @@ def _worths(index: Index, entry: TaskEntry, leads: Leads) -> Iterator[np.ndarray
     if leads.entries:
         yield functools.reduce(np.maximum, (with_anchor(of(each), each) for each in dict.fromkeys(leads.entries)))
     if leads.survey:
-        yield with_anchor(index.worth(), entry)
+        yield with_anchor(index.worth(), entry) if leads.survey.anchored else index.worth()
 
 
 def _similarities(index: Index, leads: Leads) -> Iterator[np.ndarray]:

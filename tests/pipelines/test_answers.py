@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 from affordex.domain.boxes import iou
 from affordex.features.images.samples import sample_photos
+from affordex.models.scorer import Scores
 from affordex.pipelines.build import build
 from affordex.pipelines.find import find
 from affordex.pipelines.live import Finder
 from affordex.pipelines.page.gallery import Gallery
 from affordex.pipelines.page.marks import mark
+from affordex.pipelines.scorers import NamedScorer
 from affordex.store.tables import Store
 from skimage import data as pictures
 
@@ -43,10 +45,14 @@ def test_a_request_gets_its_object_by_name_with_a_high_score(built, text, photo,
     assert photo in best.path and name in best.object and best.score > 0.4
 
 
-def test_a_doubtful_proper_thing_comes_before_a_sure_stand_in(built):
-    matches = find("something to sit on", store=built, min_score=0.05).matches
-    proper, stand_ins = ([match for match in matches if match.stand_in == flag] for flag in (False, True))
-    assert matches == [*proper, *stand_ins] and proper[-1].score < stand_ins[0].score
+def test_a_doubtful_proper_thing_comes_before_a_sure_stand_in_and_a_hopeless_one_after_it(built):
+    class ThreeBoxes:
+        def score(self, candidates, entry):
+            score = np.pad([0.05, 0.8, 0.4], (0, len(candidates) - 3))
+            return Scores(score, score > 0.3, str, stand_ins=score == 0.8)
+
+    matches = find("sit down", store=built, model=NamedScorer("three", "three", ThreeBoxes()), min_score=0.01).matches
+    assert [(match.score, match.stand_in) for match in matches] == [(0.4, False), (0.8, True), (0.05, False)]
 
 
 def test_a_stand_in_says_so(built):

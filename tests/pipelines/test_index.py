@@ -60,6 +60,11 @@ def test_the_index_serves_conditions_and_names_outside_the_bank(task, same_as_ex
     same_as_exhaustive(task, near_misses=True)
 
 
+@pytest.mark.parametrize("task", ["dig a hole", "smear butter", "something to dig with on the left"])
+def test_the_index_serves_stand_ins(task, same_as_exhaustive):
+    assert any(match.stand_in for match in same_as_exhaustive(task, min_score=0.05))
+
+
 def test_the_index_serves_a_trained_model(coco_tasks, same_as_exhaustive):
     train("context", name="mine", store=coco_tasks)
     assert "preferred here" in same_as_exhaustive("serve wine", model="mine")[0].reason

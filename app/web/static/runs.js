@@ -36,7 +36,7 @@ export function runsView() {
       },
       image: imageAddress,
     };
-    load("Measuring, with 1,000 draws of the photos…", (signal) => call("review", { run: runs }, { signal }),
+    load("Measuring, with 1,000 bootstrap draws…", (signal) => call("review", { run: runs }, { signal }),
       (review) => (page = reviewPage(review, source)).element, () => page.show(asked()));
   }
 
