@@ -31,7 +31,7 @@ class Network:
     int8: bool = False
     """It takes crops, and was measured to keep its accuracy in 8 bits."""
     int8_backbone: bool = False
-    """It starts with a ResNet, which was measured to keep its accuracy in 8 bits."""
+    """It starts with a ResNet, which runs in 8 bits where there is no bfloat16."""
     every_query: bool = False
     """Each query loads it, so it is kept compiled. It was measured to keep its accuracy in bfloat16."""
 

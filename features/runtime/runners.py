@@ -84,7 +84,8 @@ def this_processor() -> Processor:
 def _int8_of(network: Network, processor: Processor | None = None) -> str:
     if not (network.int8 or network.int8_backbone):
         return ""
-    return {"bf16": "vnni", "vnni": "vnni", "avx2": "avx2", "other": ""}[processor or this_processor()]
+    kinds = {"bf16": "vnni" if network.int8 else "", "vnni": "vnni", "avx2": "avx2", "other": ""}
+    return kinds[processor or this_processor()]
 
 
 def _has_bfloat16() -> bool:
