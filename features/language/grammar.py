@@ -48,7 +48,13 @@ PURPOSE = re.compile(
 QUESTION = re.compile(r"^(what|which|who|where|how)")
 EXCLUSION = re.compile(
     r"(?:^|,? )(?:(?:but|and|that is|which is) )?(?:not|no|isn't|that isn't|other than|except(?: for)?|besides|"
-    r"without(?: using)?|instead of|apart from|rather than|i have no|i don't have|don't use) ([^,]+)"
+    r"without(?: using)?|instead of|in place of|apart from|rather than|i have no|i don't have|don't use) ([^,]+)"
+)
+TO_USE = r"(what (else )?(can|could|should|do) (i|we|you) |(something|anything) (else )?(to|i can) )?use"
+SUBSTITUTE = re.compile(
+    rf"({TO_USE} as|(something|anything) (like|similar to)|(?P<other>what (can|could) (replace|stand in for)|"
+    rf"{TO_USE} (instead|in place) of|(what is |what's )?(an? )?(substitute|stand-in|alternative) (for|to))) "
+    r"(?P<name>.+)"
 )
 PLACE = re.compile(
     r",? (?:(?:that|which) is )?(?:on|to|at|in) (?:the|(?:my|your)(?! \w+ hand$)) (?:far |very )?"
@@ -74,6 +80,8 @@ class Parts:
     """The core came with an article or a verb of fetching, so it is likely a name."""
     excluded: tuple[str, ...] = ()
     """Names, as they were written."""
+    like: str = ""
+    """The object whose job is to be done, as the hammer in 'a substitute for a hammer'."""
     conditions: dict[str, str] = field(default_factory=dict)
     """Any of colour, size, place, relation and anchor."""
 
@@ -85,6 +93,11 @@ def parts_of(text: str) -> Parts:
             parts.core, parts.excluded = parts.core.replace(found[0], "").strip(", "), (*parts.excluded, *names)
     if found := PLACE.search(parts.core):
         parts.core, parts.conditions["place"] = parts.core[: found.start()], ADJECTIVES[found[1]][1]
+    if found := SUBSTITUTE.fullmatch(FETCH.sub("", parts.core)):
+        parts.like = noun_phrase(found["name"])
+        parts.excluded += (parts.like,) if found["other"] else ()
+    elif parts.excluded and re.fullmatch(f"{TO_USE}( instead)?", FETCH.sub("", parts.core)):
+        parts.like = parts.excluded[0]
     if found := ABOUT_A_NAME.fullmatch(parts.core):
         _take_name(inner := replace(parts, core=found["name"], conditions={**parts.conditions}))
         described = re.fullmatch(r"(?:the|an?|my) \w+ (\w+)", inner.core)

@@ -88,6 +88,8 @@ def bank_entries(tasks: Sequence[str]) -> list[TaskEntry]:
 @functools.lru_cache(4096)
 def understand(text: str) -> Request:
     parts, unused = parts_of(text), []
+    if parts.like:
+        parts = _substituted(parts)
     if (purpose := purpose_of(parts.core)).core != parts.core and (purpose.has_job or not parts.names):
         bare, unused = parts_of(purpose.core), purpose.unused
         conditions = bare.conditions | purpose.conditions
@@ -104,6 +106,17 @@ def understand(text: str) -> Request:
         conditions=Conditions(excluded, **parts.conditions),
         unused=" ".join(filter(None, [*unused, request.unused])),
     )
+
+
+def _substituted(parts: Parts) -> Parts:
+    """Asks for the first of the object's uses that is a job of the bank. Without one, only it is like itself."""
+    place = next((places()[name] for name in named(parts.like) if name in places()), None)
+    uses, jobs = () if place is None else bank()[place].uses, contents().jobs
+    nearest = (class_logits(use)[-len(jobs) :].argmax() for use in uses)
+    own = [jobs[job] for job in nearest if fitted("job objects")[job, place] == 255]
+    if own or (uses and parts.excluded):
+        return Parts(f"something to {(own or uses)[0]}", excluded=parts.excluded, conditions=parts.conditions)
+    return Parts("") if parts.excluded else replace(parts_of(f"a {parts.like}"), conditions=parts.conditions)
 
 
 def _by_name(parts: Parts) -> Request:
@@ -220,6 +233,8 @@ def _for_purpose(text: str) -> Request:
         key=lambda name: -weights[name],
     )[:OBJECTS]
     poor = makeshift > proper
+    if len(likely):
+        poor[: len(bank())] &= serves[meant.argmax()] < 1
     if not QUESTION.match(text) or " i " in text:
         poor |= (proper < STAND_IN) & _not_proper(serves == 1, names[proper.argmax()], len(names))
     stand_ins = frozenset(names[place] for place in np.flatnonzero(poor)).intersection(best)

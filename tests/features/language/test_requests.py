@@ -86,9 +86,32 @@ def test_a_stand_in_ranks_after_the_proper_thing_and_a_name_gets_none():
     assert objects("shovel") == ["shovel"]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "what can i use instead of a hammer?",
+        "i have no hammer, what else can i use?",
+        "what can replace a hammer?",
+        "i need a substitute for a hammer",
+    ],
+)
+def test_a_substitute_does_the_job_of_the_object_and_is_not_that_object(text):
+    assert {"rock", "wrench"} < set(objects(text)[:6]) and "nail" not in objects(text)[:20]
+    assert "hammer" in set(understand(text).conditions.excluded) - set(objects(text))
+
+
+def test_a_substitute_for_an_unknown_object_is_not_understood():
+    assert objects("what can i use instead of a spudger?") == objects("what can replace a spudger?") == []
+
+
+@pytest.mark.parametrize("name", ["hammer", "chair", "dog"])
+def test_something_like_an_object_may_be_that_object(name):
+    assert objects(f"something like a {name}")[0] == objects(f"what can i use as a {name}?")[0] == name
+
+
 def test_only_the_proper_things_for_a_job_are_no_stand_ins():
     assert {"table", "bed", "stool", "chair"} & understand("something to sit on").stand_ins == {"table", "bed"}
-    assert "banana" in set(objects("something to eat")) - understand("something to eat").stand_ins
+    assert {"pizza", "food"} < set(objects("something to eat")) - understand("something to eat").stand_ins
 
 
 @pytest.mark.parametrize(
