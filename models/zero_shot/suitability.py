@@ -62,9 +62,8 @@ def suitability(entry: TaskEntry) -> Suitability:
         if entry.source == "bank" and request.all_weights is not None:
             tail = np.maximum(tail, request.all_weights)
         weights = np.where(known, weights, tail).astype(np.float32)
-    return Suitability(
-        request, weights * ~excluded, known & ~excluded, stand_ins | (weights < FAINT), excluded, outside
-    )
+    stand_ins |= ~known | (weights < FAINT)
+    return Suitability(request, weights * ~excluded, known & ~excluded, stand_ins, excluded, outside)
 
 
 def class_objects(names: Sequence[str]) -> np.ndarray:

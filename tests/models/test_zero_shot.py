@@ -36,6 +36,12 @@ def test_an_unlisted_object_ranks_by_its_likeness_to_the_listed_ones():
     assert cup > bicycle
 
 
+def test_an_object_past_the_end_of_the_list_is_no_proper_thing():
+    [dig] = bank_entries(["dig a hole"])
+    assert "vase" not in dig.objects
+    assert ZeroShot([]).score(photos(["vase", "spoon", "shovel"]), dig).stand_ins.tolist() == [True, True, False]
+
+
 def test_one_object_is_selected_once():
     twice = photos(["mug", "mug"], boxes=[[0, 0, 50, 50], [2, 2, 50, 50]])
     assert ZeroShot([]).score(twice, SERVE).selected.tolist() == [True, False]
@@ -89,5 +95,7 @@ def test_a_relation_to_an_object_that_is_not_there_gets_no_answer():
 
 
 def test_a_part_of_an_answer_is_no_second_answer():
-    spoon_and_its_bowl = photos(["mug", "mug"], boxes=[[0, 0, 100, 300], [5, 200, 90, 100]])
-    assert ZeroShot([]).score(spoon_and_its_bowl, SERVE).selected.tolist() == [True, False]
+    for x, selected in ((5, [True, False]), (205, [True, True])):
+        mugs = photos(["mug", "mug"], boxes=[[0, 0, 100, 300], [x, 200, 90, 100]])
+        mugs = replace(mugs, confidence=np.float32([0.99, 0.95]))
+        assert ZeroShot([]).score(mugs, SERVE).selected.tolist() == selected
