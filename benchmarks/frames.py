@@ -18,10 +18,10 @@ from affordex.features.language.bank import bank
 from affordex.features.regions import WEIGHTS
 from affordex.pipelines.live import Finder
 from PIL import Image
-from setting import data_folder
+from setting import QUICK_ENCODERS, data_folder
 from timing import faster
 
-SETTINGS = (["regions", "dinov2@8"], ["regions"])
+SETTINGS = (QUICK_ENCODERS, ["regions"])
 TASK = "drive a nail"
 PHOTOS_A_TOOL = 3
 QUERIES_A_FRAME = 3

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+QUICK_ENCODERS = ["regions", "siglip@4", "dinov2@8"]
+"""The fastest choice for a control loop that finds a tool taught from three photos as well as the defaults do."""
+
 
 def data_folder() -> Path:
     folder = Path(os.environ.get("AFFORDEX_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))

@@ -29,10 +29,11 @@ from affordex.pipelines.ingest.settings import encoders_of
 from affordex.pipelines.training.examples import labelled_data
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.tables import Store
-from setting import benchmark_store, data_folder
+from setting import QUICK_ENCODERS, benchmark_store, data_folder
 
 ROWS = [("darktable-enroll", "darktable-test"), ("bench-enroll", "bench-test")]
 ACROSS = [("bench-all", "darktable-test"), ("darktable-all", "bench-test")]
+QUICK = ("darktable-enroll-quick", "darktable-test-quick")
 CODE = "zq-13"
 DRAWS = 5
 OTHER_REQUESTS = [
@@ -51,9 +52,9 @@ OTHER_REQUESTS = [
 
 @functools.cache
 def built(name: str) -> Dataset:
-    photos, split = name.split("-")
-    folder = data_folder() / "tools" / photos
-    build(folder / "images", store=benchmark_store(), dataset=name, labels=folder / f"{split}.json")
+    photos, split, *quick = name.split("-")
+    folder, chosen = data_folder() / "tools" / photos, QUICK_ENCODERS if quick else []
+    build(folder / "images", store=benchmark_store(), dataset=name, labels=folder / f"{split}.json", encoders=chosen)
     return listed(Store.open(benchmark_store()), Dataset)[name]
 
 
@@ -91,15 +92,13 @@ def tools_of(rows: Enrolments) -> list[str]:
     return sorted(set(rows.marks["tool"].drop_nulls()))
 
 
-def derive(rows: Enrolments, **settings: str | float) -> Scorer:
-    chosen = hd.Settings(**settings)
-    return hd.load(
-        hd.derive(rows.support([encoder.id for encoder in encoders()], {}), encoders(), chosen), encoders(), chosen
-    )
+def derive(rows: Enrolments, dataset: str = ROWS[0][0], **settings: str | float) -> Scorer:
+    chosen, own = hd.Settings(**settings), encoders(dataset)
+    return hd.load(hd.derive(rows.support([encoder.id for encoder in own], {}), own, chosen), own, chosen)
 
 
-def encoders() -> list[Encoder]:
-    return encoders_of(built("darktable-enroll").features)
+def encoders(dataset: str = ROWS[0][0]) -> list[Encoder]:
+    return encoders_of(built(dataset).features)
 
 
 def mean_ap(scorer: Scorer, test: str, words: Mapping[str, str], without: Collection[int] = ()) -> float:
@@ -167,9 +166,9 @@ def coverage() -> None:
 
 
 def three_photos() -> None:
-    for train, test in ROWS:
+    for train, test in [*ROWS, QUICK]:
         draws = [
-            (tool, derive(three_photos_of(enrolments(train), tool, seed)))
+            (tool, derive(three_photos_of(enrolments(train), tool, seed), train))
             for tool in by_purpose(enrolments(train))
             for seed in range(DRAWS)
         ]

@@ -32,7 +32,7 @@ class Finder:
     """Only `enroll` and `remove` write to the store, which need not exist. A query reads no file and asks no LLM.
 
     Without `model`, it answers as a plain `find` does. `encoders=["regions"]` is the fastest, and
-    `["regions", "dinov2@8"]` tells enrolled tools apart far better.
+    `["regions", "siglip@4", "dinov2@8"]` tells enrolled tools apart far better.
     """
 
     def __init__(

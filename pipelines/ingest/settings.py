@@ -64,9 +64,9 @@ def choose_settings(
     if detections:
         chosen = ImportedDetector(f"{IMPORTED}@{file_id(detections)[:16]}")
     else:
-        # Regions describe OWL-ViT's own boxes, and whoever asks for them without crops wants speed.
+        # Regions describe OWL-ViT's own boxes, and whoever asks for them without CLIP wants speed.
         names = {str(encoder).partition("@")[0] for encoder in given}
-        default = "owlvit" if names - {"dinov2"} == {"regions"} else DEFAULT_DETECTOR
+        default = "owlvit" if names - {"dinov2", "siglip"} == {"regions"} else DEFAULT_DETECTOR
         chosen = _kept_detector(kept) if kept and not detector else _detector(detector or default)
     # What was the old detector's default follows the detector. What the user chose stays.
     if kept and not encoders and list(map(str, kept.encoders)) != default_encoders(kept.detector):
