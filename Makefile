@@ -21,7 +21,7 @@ demo: $(WITHOUT_TOOLS)
 	$(BIN)/affordex demo
 
 test: install
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: install
 	$(BIN)/ruff check

@@ -36,7 +36,7 @@ def test_find_prints_json_best_first_and_draws_without_torch(store, affordex, tm
     result = affordex("find", "Drink coffee", "--json", "--out", "cup.png", env={"PYTHONPROFILEIMPORTTIME": "1"})
     matches = json.loads(result.stdout)
     assert matches[0]["path"].endswith("coffee.png")
-    assert "looks like" in matches[0]["reason"]
+    assert matches[0]["object"] == "cup" and "cup" in matches[0]["reason"]
     assert [match["score"] for match in matches] == sorted((match["score"] for match in matches), reverse=True)
     assert (tmp_path / "cup.png").exists()
     assert "torch" not in imports(result)

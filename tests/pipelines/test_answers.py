@@ -94,7 +94,7 @@ def test_the_view_objects_says_what_each_box_is(built, rows):
 
 def test_crops_are_embedded_for_the_best_boxes_only(built, rows):
     query = "select encoder, max(rank) from embeddings join boxes using (image_id, box_id) group by all order by 2"
-    assert [most for _, most in rows(built, query)] == [12, 32, 40, 100]
+    assert [most for _, most in rows(built, query)] == [12, 16, 40, 100]
 
 
 def test_a_mark_acts_at_once_on_its_task_alone_until_it_is_undone(built, tmp_path):

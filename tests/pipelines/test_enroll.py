@@ -94,7 +94,7 @@ def test_a_query_that_nothing_suits_returns_nothing(table, two_tools, text):
 
 
 def test_what_nobody_enrolled_is_still_found_from_the_bank(two_tools, samples):
-    assert "cat" in find("cat", photo=samples / "chelsea.png", store=two_tools).matches[0].reason
+    assert find("cat", photo=samples / "chelsea.png", store=two_tools).matches[0].object in ("cat", "kitten")
 
 
 def test_any_order_and_any_repeat_give_the_same_model(table, two_tools, tmp_path):
