@@ -111,7 +111,7 @@ def understand(text: str) -> Request:
 def _substituted(parts: Parts) -> Parts:
     """Asks for the first of the object's uses that is a job of the bank. Without one, only it is like itself."""
     place = next((places()[name] for name in named(parts.like) if name in places()), None)
-    uses, jobs = () if place is None else bank()[place].uses, contents().jobs
+    uses, jobs = [] if place is None else list(bank()[place].uses), contents().jobs
     nearest = (class_logits(use)[-len(jobs) :].argmax() for use in uses)
     own = [jobs[job] for job in nearest if fitted("job objects")[job, place] == 255]
     if own or (uses and parts.excluded):
