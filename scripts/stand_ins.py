@@ -19,14 +19,14 @@ def job_objects(sources: Sources) -> np.ndarray:
     """Jobs x objects, in bytes: 255 for the proper things, and less for a stand-in.
 
     A logistic regression learns from the jobs' example stand-ins how much it matters that an object has what a job
-    needs, and is built like the other examples. It then rates every object of the bank.
+    needs, and is built like the other examples. It then rates every object that has some of what the job needs.
     """
     has, names = property_matrix(sources), list(sources.objects)
     centred = (has - has.mean(0)) / np.sqrt(has.std(0) + 0.05)
     centred /= np.linalg.norm(centred, axis=1, keepdims=True)
     alike, terms = centred @ centred.T, [*sources.properties, *sources.sizes]
     common = np.array([item["common"] for item in sources.objects.values()])
-    proper, listed = np.zeros((2, len(sources.jobs), len(names)))
+    proper, listed, able = np.zeros((3, len(sources.jobs), len(names)))
     inputs = []
     for number, job in enumerate(sources.jobs.values()):
         proper[number, [names.index(name) for name in job["proper"]]] = 1
@@ -35,6 +35,7 @@ def job_objects(sources: Sources) -> np.ndarray:
             has[:, [terms.index(term) for term in job[field].split()]]
             for field in ("needs", "helps", "hinders", "sizes")
         )
+        able[number] = needs.any(1) | needs.all(1) | (listed[number] > 0)
         examples = np.flatnonzero(proper[number] + listed[number])
         # Leave-one-out: an example does not count as built like itself.
         others = np.sort(alike[:, examples] * (np.arange(len(names))[:, None] != examples), axis=1)
@@ -62,6 +63,6 @@ def job_objects(sources: Sources) -> np.ndarray:
     print("Stand-ins:", weights.round(2).tolist())
     # How common an object is says whether a writer thought of it, and not whether it will do.
     flat[:, -2] = common.max()
-    suits = np.sqrt(expit(flat @ weights)).reshape(listed.shape)
+    suits = able * np.sqrt(expit(flat @ weights)).reshape(listed.shape)
     rating = LISTED_SHARE * listed + (1 - LISTED_SHARE) * suits
     return np.where(proper, 255, np.round(254 * rating)).astype(np.uint8)
