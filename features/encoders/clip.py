@@ -55,7 +55,7 @@ class Siglip(Clip):
     id: str = "google/siglip-base-patch16-224"
 
     def _network(self, tower: str) -> Network:
-        return Network(f"siglip:{tower}", self.id, self.id, int8=tower == "vision")
+        return Network(f"siglip:{tower}", self.id, self.id, int8=tower == "vision", int8_batch=1)
 
     def _views(self, photos: Sequence[Photo], boxes: Sequence[np.ndarray], notes: dict) -> Iterator[View]:
         """The square around a long tool would show the tools beside it. A small object needs some surroundings."""

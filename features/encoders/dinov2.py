@@ -13,7 +13,7 @@ from .base import Embeddings
 from .letterbox import letterboxed
 
 WEIGHTS = "facebook/dinov2-small"
-NETWORK = Network("dinov2:vision", WEIGHTS, WEIGHTS, int8=True)
+NETWORK = Network("dinov2:vision", WEIGHTS, WEIGHTS, int8=True, int8_batch=2)
 GREY = (124, 116, 104)
 """The mean colour of what it was trained on."""
 

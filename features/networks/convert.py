@@ -25,7 +25,8 @@ def convert(network: Network, folder: Path, int8: str) -> None:
         photos = [read_photo(path).resized(640, 480, Image.Resampling.BILINEAR)[None] for path in sample_photos()]
         quantise_backbone(model, photos, vnni=int8 == "vnni")
     elif int8:
-        samples = calibration_crops(graph.example.shape[1])
+        crops = calibration_crops(graph.example.shape[1])
+        samples = np.split(crops, len(crops) // network.int8_batch)
         model.reshape(list(samples[0].shape))
         quantise(model, samples, vnni=int8 == "vnni")
     openvino.save_model(model, folder / "model.xml", compress_to_fp16=False)
@@ -34,17 +35,16 @@ def convert(network: Network, folder: Path, int8: str) -> None:
         graph.tokenizer.save(str(folder / "tokenizer.json"))
 
 
-def calibration_crops(side: int) -> list[np.ndarray]:
-    """For each sample photo, a batch of squares from the whole of it down to a small part."""
-    places, batches = np.random.default_rng(0), []
+def calibration_crops(side: int) -> np.ndarray:
+    """Eight squares of each sample photo, from the whole of it down to a small part."""
+    places, crops = np.random.default_rng(0), []
     for path in sample_photos():
-        image, crops = read_photo(path).image, []
+        image = read_photo(path).image
         for share in (1, 0.7, 0.5, 0.35, 0.25, 0.15, 0.1, 0.06):
             size = int(min(image.size) * share)
             x, y = (int(places.integers(room - size + 1)) for room in image.size)
             crops.append(image.crop((x, y, x + size, y + size)).resize((side, side)))
-        batches.append(np.stack(crops))
-    return batches
+    return np.stack(crops)
 
 
 if __name__ == "__main__":

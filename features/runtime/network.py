@@ -30,6 +30,8 @@ class Network:
     """Stands for the weights, wherever `source` says that they are."""
     int8: bool = False
     """It takes crops, and was measured to keep its accuracy in 8 bits."""
+    int8_batch: int = 8
+    """Crops in each 8-bit batch: 1, 2, 4 or 8. Fewer waste less on padding, and spread one frame over more cores."""
     int8_backbone: bool = False
     """It starts with a ResNet, which runs in 8 bits where there is no bfloat16."""
     every_query: bool = False

@@ -25,7 +25,7 @@ from .threads import cores
 log = logging.getLogger(__name__)
 
 # Raise this when a graph in `networks` changes, so that cached conversions are made again.
-GRAPH_REVISION = 1
+GRAPH_REVISION = 2
 THREADS_A_STREAM = 4
 MOST_STREAMS = 16
 
