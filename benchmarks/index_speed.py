@@ -20,6 +20,7 @@ from affordex.models.zero_shot.shortlist import unlisted
 from affordex.pipelines.knowledge.entries import task_entries
 from affordex.pipelines.retrieval.index import current_index
 from affordex.pipelines.retrieval.marks import with_marks
+from affordex.pipelines.retrieval.ranking import standing
 from affordex.pipelines.scorers import load_scorer
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.marks import Mark, keep_mark
@@ -121,8 +122,8 @@ def speed(store: Store) -> None:
     within("With a new filter, and a known request", filtered, "that request alone", again)
 
 
-def best_scores(store: Store, dataset: str) -> dict[tuple[str, str], np.ndarray]:
-    """For each kind and request, the highest scores of all the selected boxes."""
+def best_standings(store: Store, dataset: str) -> dict[tuple[str, str], np.ndarray]:
+    """For each kind and request, the highest standings of all the selected boxes: proper things, then stand-ins."""
     settings, asked = listed(store, Dataset)[dataset].features, []
     index = current_index(store, dataset, settings)
     for kind in kinds():
@@ -132,18 +133,18 @@ def best_scores(store: Store, dataset: str) -> dict[tuple[str, str], np.ndarray]
     for chunk in index.chunks(index.boxes.rows_of(np.flatnonzero(index.live))):
         for _, scorer, entry, parts in asked:
             scores = scorer.score(chunk.candidates, entry)
-            parts.append(scores.score[scores.selected])
+            parts.append(standing(scores.score, scores.selected, scores.stand_ins)[scores.selected])
     return {(name, entry.task): np.sort(np.concatenate(parts))[-TOP:] for name, _, entry, parts in asked}
 
 
 def recall(store: Store, dataset: str) -> None:
-    best = best_scores(store, dataset)
+    best = best_standings(store, dataset)
     for top, kind in product((TOP, 10), kinds()):
         found, wanted = 0, [best[kind.name, request][-top:] for request in kind.requests]
-        for request, scores in zip(kind.requests, wanted, strict=True):
+        for request, standings in zip(kind.requests, wanted, strict=True):
             matches = affordex.find(request, store=store.root, dataset=dataset, top=top, **kind.options).matches
             # Sums in another order may change a score's last digits.
-            found += sum(match.score >= scores[0] - 1e-6 for match in matches)
+            found += sum(match.standing >= standings[0] - 1e-6 for match in matches)
         print(f"{kind.name}, top {top}: {found} of an exhaustive scoring's {sum(map(len, wanted))}", flush=True)
 
 
