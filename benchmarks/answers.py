@@ -10,7 +10,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from affordex.domain.boxes import iou
 from affordex.domain.tasks import task_name
+from affordex.features.language.grammar import RELATIONS
 from affordex.features.language.requests import bank_entries
+from affordex.models.zero_shot.coefficients import logistic
+from affordex.models.zero_shot.conditions import relation_features
 from affordex.pipelines.compare import compare
 from affordex.pipelines.retrieval.candidates import Chunk
 from affordex.pipelines.retrieval.ranking import Match, Wanted, answer
@@ -20,6 +23,7 @@ from affordex.pipelines.training.examples import whole_chunk
 from affordex.queries.connection import connect, fetch
 from affordex.store.catalogue import Dataset, listed
 from affordex.store.tables import Store
+from relation_data import related
 from request_data import Asked, built, is_for_tuning, lvis_requests, requests_in
 from setting import benchmark_store, data_folder
 
@@ -78,6 +82,15 @@ def show_map(title: str, dataset: str, tuning: bool | None, **options: object) -
     print(f"{title:36}{value:5.1f} mAP@0.5 ({low:.1f} to {high:.1f})", flush=True)
 
 
+def show_relations(tuning: bool) -> None:
+    pairs = related(tuning)
+    for relation in dict.fromkeys(RELATIONS.values()):
+        holds, said = pairs.holds(relation), logistic(relation, relation_features(pairs.boxes, pairs.anchors)) >= 0.5
+        print(
+            f"{f'Relations, {relation}':36}{(said[holds].mean() + 1 - said[~holds].mean()) / 2:6.1%} balanced accuracy"
+        )
+
+
 def main(tuning: bool) -> None:
     for title, dataset, boxes, asked in (
         ("scenes.csv", "scenes", "true", requests_in("scenes")),
@@ -93,6 +106,7 @@ def main(tuning: bool) -> None:
                     match and f"{match.score:.2f} {match.reason}",
                     file=sys.stderr,
                 )
+    show_relations(tuning)
     show_map("LVIS, by name", "lvis", tuning)
     show_map("COCO-Tasks", "coco-test", tuning)
     show_map("COCO-Tasks, both halves", "coco-test", None)

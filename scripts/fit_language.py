@@ -26,6 +26,8 @@ from stand_ins import job_objects, property_matrix
 
 USES = 7
 EPOCHS, BATCH, LEARNING_RATE, INPUT_NOISE = 3, 512, 0.04, 0.04
+COMMON_LOGIT = 0.7
+"""Each level of `common` doubles the prior that an object is asked for."""
 WORD_SHARE = 0.15
 """How much naive Bayes on the words adds to the regression on the sentence vector."""
 WORD_PRIOR = 20
@@ -60,7 +62,7 @@ def main() -> None:
     classes = softmax_regression(inputs, targets, vectors.shape[1])
     word_weights = WORD_SHARE * word_odds(bag_of_words(texts, vocabulary), targets)
     common = [item["common"] for item in sources.objects.values()]
-    classes[:, -1] += bank.COMMON_LOGIT * np.array(common + [2] * (len(classes) - len(common)))
+    classes[:, -1] += COMMON_LOGIT * np.array(common + [2] * (len(classes) - len(common)))
     counts, sorts = fit_sorts(sources, vocabulary, random)
     arrays = {
         **quantised("classes", classes),

@@ -7,26 +7,25 @@ It learns from the model-written requests beside it, which the classifier has no
 
 import json
 import tomllib
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from affordex.features.language.bank import COEFFICIENTS, COEFFICIENTS_FILE, bank
-from affordex.features.language.bank.names import family, named
-from affordex.features.language.requests import job_signs, kind_signs, understand
+from affordex.features.language.bank.names import family, named, spellings
+from affordex.features.language.requests import LEAST_WEIGHT, job_signs, kind_signs, nearest_spelling, understand
+from fitting import choose
 from scipy.optimize import minimize
 
 RIDGE = 0.02
-TIE = 0.002
-"""Of the values whose loss is this near to the least, the middle one is taken."""
-GRIDS = {"mentioned": range(0, -11, -1), "verb": range(1, 11), "job": range(6)}
-"""Each starts at the value that turns its rule off."""
 
 
 def main() -> None:
     examples = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
     fit_weights(examples["answers"])
+    fit_likeness()
     fit_signs(job_signs, examples["jobs"], examples["names"])
     fit_signs(kind_signs, examples["kinds"], examples["namesakes"])
     COEFFICIENTS_FILE.write_text(json.dumps(COEFFICIENTS, indent=2) + "\n")
@@ -42,20 +41,50 @@ def fit_weights(answers: Mapping[str, Sequence[str]]) -> None:
     right = {text: members(names) for text, names in answers.items()}
     present = {text: right[text] | members(names_in(text)) for text in answers}
 
-    def loss(name: str, value: float) -> float:
-        COEFFICIENTS[name] = value
-        shares, wrong = [], []
+    def weighed() -> Iterator[tuple[str, np.ndarray]]:
         for text in answers:
             if (weights := understand.__wrapped__(text).all_weights) is not None:
-                odds = weights**2 + 1e-9
-                shares += [odds[right[text]].sum() / rivals.sum() for rivals in (odds, odds[present[text]])]
-                wrong.append(not right[text][odds.argmax()])
-        return np.mean(wrong) if name == "job" else -np.log(np.maximum(shares, 1e-4)).mean()
+                yield text, weights**2 + 1e-9
 
-    for name, grid in GRIDS.items():
-        losses = np.array([loss(name, value) for value in grid])
-        COEFFICIENTS[name] = float(np.median(np.compress(losses < losses.min() + TIE, grid)))
-        print(f"{name}: loss {losses[0]:.3f} without, {min(losses):.3f} with")
+    def log_loss() -> float:
+        shares = [odds[right[t]].sum() / rivals.sum() for t, odds in weighed() for rivals in (odds, odds[present[t]])]
+        return -np.log(np.maximum(shares, 1e-4)).mean()
+
+    def wrong_firsts() -> float:
+        return np.mean([not right[text][odds.argmax()] for text, odds in weighed()])
+
+    def wrong_about_people() -> float:
+        people = family("person")
+        return np.mean([(odds[people].max() > LEAST_WEIGHT**2) != right[t][people].any() for t, odds in weighed()])
+
+    # Each grid starts at the value that turns its rule off.
+    choose(COEFFICIENTS, "mentioned", range(0, -11, -1), log_loss)
+    choose(COEFFICIENTS, "verb", range(1, 11), log_loss)
+    choose(COEFFICIENTS, "job", range(6), wrong_firsts)
+    choose(COEFFICIENTS, "least person", np.arange(0, 1, 0.1), wrong_about_people)
+
+
+def fit_likeness() -> None:
+    """A slip of the fingers should lead back to its name, and a name that the bank lacked should lead to no other."""
+    random, cases, by_letters = np.random.default_rng(0), [], defaultdict(list)
+    for name in spellings():
+        by_letters[frozenset(name)].append(name)
+    for name in filter(str.isalpha, spellings()):
+        at = random.integers(len(name) - 1)
+        start, (first, second), end = name[:at], name[at : at + 2], name[at + 2 :]
+        slip = start + random.choice([second, first + first + second, second + first]) + end
+        if slip not in spellings():
+            cases.append((slip, by_letters[frozenset(slip)], name))
+        cases.append((name, [other for other in by_letters[frozenset(name)] if other != name], name))
+
+    def loss() -> float:
+        """A wrong object counts twice as much as none."""
+        found = [(nearest_spelling(text, known), text != name, name) for text, known, name in cases]
+        return np.mean(
+            [2 * (spellings()[close] != spellings()[name]) if close else slip for close, slip, name in found]
+        )
+
+    choose(COEFFICIENTS, "least likeness", np.arange(0.5, 1, 0.05), loss)
 
 
 def members(names: Sequence[str]) -> np.ndarray:

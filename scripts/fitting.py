@@ -1,7 +1,7 @@
-"""Logistic regressions for the coefficients of the scorers."""
+"""Logistic regressions and grid searches for the coefficients of the scorers."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ import torch
 from affordex.models.zero_shot.coefficients import FILE, FITTED, Features
 
 RIDGE = 1e-4
+TIE = 0.002
 
 
 def minimise(parameters: list[torch.Tensor], loss: Callable[[], torch.Tensor]) -> None:
@@ -20,6 +21,16 @@ def minimise(parameters: list[torch.Tensor], loss: Callable[[], torch.Tensor]) -
         return value
 
     optimiser.step(step)
+
+
+def choose(coefficients: dict[str, float], name: str, grid: Iterable[float], loss: Callable[[], float]) -> None:
+    """Sets one coefficient. Of the values whose loss is within `TIE` of the least, the middle one is taken."""
+    losses = {}
+    for coefficients[name] in grid:
+        losses[coefficients[name]] = loss()
+    best = [value for value, own in losses.items() if own < min(losses.values()) + TIE]
+    coefficients[name] = round(float(np.median(best)), 3)
+    print(f"{name}: {coefficients[name]}, from", ", ".join(f"{own:.3f} at {value:g}" for value, own in losses.items()))
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,8 @@ class Rows:
         return Rows(taken, taken.pop(""), case, right[boxes], weight)
 
 
-def fit_logistic(stage: str, parts: Sequence[Rows]) -> None:
+def fit_logistic(stage: str, parts: Sequence[Rows], ridge: float = RIDGE) -> float:
+    """Returns the loss."""
     columns = {
         name: np.concatenate([part.features[name] for part in parts]).astype(float) for name in parts[0].features
     }
@@ -62,10 +74,11 @@ def fit_logistic(stage: str, parts: Sequence[Rows]) -> None:
     def loss() -> torch.Tensor:
         probability = torch.zeros_like(right).index_add(0, case, factor * (inputs @ (weights / scale)).sigmoid())
         error = torch.nn.functional.binary_cross_entropy(probability * 0.999 + 1e-5, right, weight, reduction="sum")
-        return error / (weight * right).sum() + RIDGE * weights.square().sum()
+        return error / (weight * right).sum() + ridge * weights.square().sum()
 
     minimise([weights], loss)
     keep(stage, names, weights / scale)
+    return loss().item()
 
 
 def keep(stage: str, names: Sequence[str], weights: torch.Tensor) -> None:

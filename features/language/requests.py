@@ -3,7 +3,7 @@
 import difflib
 import functools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -21,8 +21,6 @@ from .sentences import embed_sentences
 OBJECTS = 60
 ATTRIBUTES = 20
 LEAST_WEIGHT = 0.01
-LEAST_PERSON = 0.25
-"""People go with every activity and are in most photos, so a smaller weight would only make wrong answers."""
 STAND_IN = 0.5
 """The most that a stand-in weighs. In the user's or an LLM's entry, an object that weighs less is one."""
 USING = re.compile(r"\b(play|ride|drive|fly|eat|read|wear|watch|use|take|with|using|by|on|in|into|from)( \w+)?$")
@@ -33,8 +31,6 @@ PEOPLE = re.compile(r"^(some(one|body)|(what|which) (person|man|woman|people|pla
 LONGEST_NAME = 4
 SENTENCE = re.compile(r"^[^(]+ (is|are|to|for|that|which) |^whatever ")
 """No name has these words."""
-MISSPELT = 0.85
-"""How alike, by difflib, an unknown word must be to a name to be taken for it."""
 
 
 @dataclass(frozen=True)
@@ -218,8 +214,9 @@ def _for_purpose(text: str) -> Request:
         for parent in places().keys() & set(contents().kind_of[name]):
             own[places()[parent]] += share / len(kinds()[parent])
     own *= np.exp(COEFFICIENTS["mentioned"] * mentioned)
+    # People go with every activity and are in most photos, so a small weight would only make wrong answers.
     people = family("person")
-    own[people] *= own[people] >= LEAST_PERSON**2 * own.max()
+    own[people] *= own[people] >= COEFFICIENTS["least person"] ** 2 * own.max()
     proper, makeshift = np.sqrt(own / own.max()), np.zeros(len(names))
     # A job is also meant as far as its proper things are, which take most of the probability of 'hold flowers'.
     by_things = np.sqrt(jobs[likely] / jobs.sum()) * (proper[: len(bank())] * (serves == 1)).max(1)
@@ -289,9 +286,11 @@ def _called(phrase: str) -> list[str]:
 
 
 def _misspelt(phrase: str) -> tuple[str, ...]:
-    """The nearest name, where a word is unknown and has the same letters, in another number or order."""
-    key = spelling(phrase)
-    if all(map(uses_of, phrase.split())):
-        return ()
-    close = difflib.get_close_matches(key, [name for name in spellings() if set(name) == set(key)], 1, MISSPELT)
-    return spellings()[close[0]] if close else ()
+    close = None if all(map(uses_of, phrase.split())) else nearest_spelling(spelling(phrase), spellings())
+    return spellings()[close] if close else ()
+
+
+def nearest_spelling(unknown: str, known: Iterable[str]) -> str | None:
+    """The most similar name that has the same letters, in another number or order."""
+    same_letters = [name for name in known if set(name) == set(unknown)]
+    return next(iter(difflib.get_close_matches(unknown, same_letters, 1, COEFFICIENTS["least likeness"])), None)

@@ -15,7 +15,7 @@ from ..scorer import Findings, Leads, Scores, Survey
 from ..training import Weights
 from ..zero_shot import ZeroShot
 from ..zero_shot.coefficients import FITTED, logistic
-from ..zero_shot.scorer import SUPPRESSED, answer_features, in_words
+from ..zero_shot.scorer import answer_features, in_words
 from ..zero_shot.shortlist import STAND_INS_SHARE
 from ..zero_shot.suitability import suitability
 from .exemplars import Exemplars
@@ -116,7 +116,7 @@ def one_box_an_object(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The scores and the selection once second boxes on an object have fallen. A selected box goes before the rest."""
     second = suppressed(boxes, score + selected) & may_fall
-    return np.where(second, np.minimum(score, SUPPRESSED), score), selected & ~second
+    return np.where(second, np.minimum(score, FITTED["tail"]["second box"]), score), selected & ~second
 
 
 def _parts_and_wholes(boxes: Candidates, probability: np.ndarray) -> np.ndarray:

@@ -9,9 +9,8 @@ from ...features.encoders import Encoder, with_text
 from ...features.language.bank import bank, fitted
 from ..candidates import Candidates
 from ..overlaps import nested, suppressed
-from ..zero_shot.coefficients import Features, logistic
+from ..zero_shot.coefficients import FITTED, Features, logistic
 from ..zero_shot.recognition import Hypotheses, hypotheses
-from ..zero_shot.scorer import SUPPRESSED
 from .exemplars import Exemplars, fit_exemplars, main_role
 from .settings import Settings
 from .support import SupportSet
@@ -41,7 +40,9 @@ class Identifier:
         """N x T: that the box is the one box on that tool."""
         probability = logistic(tool_stage(self.encoders), self.features(boxes))
         if boxes.detected:
-            probability[np.column_stack([suppressed(boxes, column) for column in probability.T])] *= SUPPRESSED
+            probability[np.column_stack([suppressed(boxes, column) for column in probability.T])] *= FITTED["tail"][
+                "second box"
+            ]
         return probability
 
     def features(self, boxes: Candidates) -> Features:

@@ -1,4 +1,4 @@
-"""The fitted coefficients, by stage and feature. `scripts/fit_score.py` writes their file."""
+"""The fitted coefficients, by stage and feature. The scripts in `scripts/` write their file."""
 
 import json
 from collections.abc import Mapping

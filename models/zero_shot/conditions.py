@@ -10,19 +10,15 @@ from ...features.encoders import Encoder
 from ...features.language.bank.vectors import name_vectors
 from ...features.language.grammar import COLOURS
 from ..candidates import Candidates
-from ..numerics import sigmoid, spans
-from ..overlaps import SAME_OBJECT
-from .coefficients import Features
+from ..numerics import spans
+from ..overlaps import NESTED
+from .coefficients import Features, logistic
 from .evidence import ROLES, Evidence
 from .suitability import suitability
 
 GREYS = ("black", "white", "grey")
 UNLIKELY = 0.02
-"""A box that is less likely than this to be the object is no rival and no anchor."""
-REACH = 0.75
-"""Two things are next to each other up to a gap of this share of the smaller one's size."""
-SOFTNESS = 0.15
-"""The width, in those same shares, over which a relation goes from false to true."""
+"""Boxes that are less likely than this to be the object are not paired, which spares most of the work."""
 
 
 def colour_names(entry: TaskEntry) -> list[str]:
@@ -53,7 +49,7 @@ def extreme_probability(boxes: Candidates, probability: np.ndarray, word: str) -
     own, other = _pairs(boxes, rows, rows)
     # A box that lies in this one, or around it, is a part or a group, and no second object.
     nested = np.maximum(*(iou(boxes.boxes[a], boxes.boxes[b], crowd=True) for a, b in ((own, other), (other, own))))
-    ahead = (key[other] > key[own]) & (nested < 0.8)
+    ahead = (key[other] > key[own]) & (nested < NESTED)
     logs = np.bincount(own[ahead], np.log1p(-probability[other[ahead]].clip(max=1 - UNLIKELY)), len(boxes))
     return np.exp(logs)
 
@@ -69,33 +65,37 @@ def place_features(boxes: Candidates, probability: np.ndarray, side: str) -> Fea
 def relation_probability(boxes: Candidates, probability: np.ndarray, anchors: np.ndarray, relation: str) -> np.ndarray:
     """That the box lies so to some other box, each of which is the anchor with its probability in `anchors`."""
     own, other = _pairs(boxes, np.flatnonzero(probability >= UNLIKELY), np.flatnonzero(anchors >= UNLIKELY))
-    a, b = boxes.boxes[own], boxes.boxes[other]
-    (a_start, a_end), (b_start, b_end) = ((box[:, :2], box[:, :2] + box[:, 2:]) for box in (a, b))
-    unit = np.maximum(np.minimum(a[:, 2:].max(1), b[:, 2:].max(1)), 1)
-    across, down = (np.maximum(a_start - b_end, b_start - a_end) / unit[:, None]).T
-    right, below = ((a_start + a_end - b_start - b_end) / 2 / unit[:, None]).T
-    gap = np.hypot(across.clip(0), down.clip(0))
-    inside, holds = iou(a, b, crowd=True), iou(b, a, crowd=True)
-    # Each relation holds where all its margins are above 0.
-    margins = {
-        "next to": [2 * REACH - gap],
-        "on": [SOFTNESS - across, 2 * SOFTNESS - down, (b_end[:, 1] - a_end[:, 1]) / unit + SOFTNESS],
-        "in": [inside - SAME_OBJECT, SOFTNESS - gap + inside],
-        "under": [-across, below, 2 * REACH - gap],
-        "above": [-across, -below, 4 * REACH - gap],
-        "with": [np.maximum(inside, holds) + SOFTNESS, 2 * SOFTNESS - gap],
-        "left of": [-right],
-        "right of": [right],
-    }[relation]
-    # Of several that qualify, the nearest is meant.
-    holds_true = sigmoid(np.min(margins, axis=0) / SOFTNESS * 2) / (1 + SOFTNESS * gap)
+    holds = logistic(relation, features := relation_features(boxes.boxes[own], boxes.boxes[other]))
+    same_box = np.minimum(features["inside"], features["around"]) > NESTED
     result = np.zeros(len(boxes))
-    np.maximum.at(result, own, anchors[other] * holds_true * (iou(a, b) < 0.8))
+    np.maximum.at(result, own, anchors[other] * holds * ~same_box)
     return result
 
 
+def relation_features(boxes: np.ndarray, anchors: np.ndarray) -> Features:
+    """For N pairs of boxes. None depends on the photo's scale."""
+    (start, size), (anchor_start, anchor_size) = ((each[:, :2], each[:, 2:].clip(1)) for each in (boxes, anchors))
+    end, anchor_end, unit = start + size, anchor_start + anchor_size, (size.prod(1) * anchor_size.prod(1)) ** 0.25
+    apart = np.maximum(start - anchor_end, anchor_start - end)
+    right, below = np.tanh(2 * (start + end - anchor_start - anchor_end) / (size + anchor_size)).T
+    return {
+        "log gap": np.log1p(np.hypot(*apart.clip(0).T) / unit),
+        "inside": iou(boxes, anchors, crowd=True),
+        "around": iou(anchors, boxes, crowd=True),
+        "shared width": (-apart[:, 0] / np.minimum(size, anchor_size)[:, 0]).clip(0, 1),
+        "to the right": right,
+        "below": below,
+        "larger": np.tanh(np.log(size.prod(1) / anchor_size.prod(1)) / 2),
+        # Things that stand side by side have their bases at one height.
+        "bases apart": np.tanh(np.abs(end - anchor_end)[:, 1] / unit),
+    }
+
+
 def _extent(boxes: Candidates, word: str) -> np.ndarray:
-    """How far each box goes that way. For a side, it is 0 at the photo's centre and 0.5 at its edge."""
+    """How far each box goes that way. For a side, it is 0 at the photo's centre and 0.5 at its edge.
+
+    The middle is the middle third.
+    """
     corners, sizes = boxes.boxes[:, :2] + boxes.boxes[:, 2:], boxes.sizes[boxes.photo]
     x, y = ((corners - boxes.boxes[:, 2:] / 2) / np.where(np.isnan(sizes), boxes.photo_max(corners), sizes) - 0.5).T
     area = boxes.boxes[:, 2] * boxes.boxes[:, 3]
@@ -104,7 +104,7 @@ def _extent(boxes: Candidates, word: str) -> np.ndarray:
         "right": x,
         "top": -y,
         "bottom": y,
-        "middle": 0.3 - 2 * np.abs(x),
+        "middle": 1 / 3 - 2 * np.abs(x),
         "largest": area,
         "smallest": -area,
     }[word]

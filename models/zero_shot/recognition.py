@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...features.encoders import Encoder
-from ...features.language.bank import COMMON_LOGIT, bank, fitted
+from ...features.language.bank import bank, fitted
 from ...features.language.bank.names import family, index_of
 from ...features.language.bank.vectors import name_vectors
 from ..candidates import Candidates
 from ..numerics import logit
 from ..overlaps import overlaps
-from .coefficients import Features, logistic
+from .coefficients import FITTED, Features, logistic
 from .evidence import ROLES, Evidence
 from .vocabulary import object_vectors, prior_logits
 
@@ -25,8 +25,9 @@ KEPT = 12
 ROWS_AT_ONCE = 2048
 OUTSIDE = -1
 """Stands for an object that the bank lacks."""
+FAMILIAR = 2
+"""The middle level of `BankObject.common`."""
 FAINTEST = 1e-4
-FILLS = 0.7
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ def outside_probabilities(encoders: Sequence[Encoder], boxes: Candidates, names:
     seen, log_total = hypotheses(encoders, boxes)
     evidence = Evidence(encoders, boxes.embeddings, [name_vectors(encoder, names) for encoder in encoders])
     joint, columns = (
-        evidence.joint(np.full(len(names), 2 * COMMON_LOGIT)),
+        evidence.joint(np.full(len(names), FAMILIAR * FITTED["kinds"]["common"])),
         np.broadcast_to(np.arange(len(names)), evidence.shape),
     )
     shares = np.exp(joint - np.logaddexp(log_total, np.logaddexp.reduce(joint, axis=1))[:, None])
@@ -126,7 +127,7 @@ def object_features(boxes: Candidates, asked: Hypotheses, likeliest: Hypotheses)
     objectness = likeliest.logits[..., 0].max(1)
     return {
         **_sizes(boxes),
-        "fills the photo": area_shares(boxes)[:, None] > FILLS,
+        "fills the photo": area_shares(boxes)[:, None] > FITTED["filling"]["share of the photo"],
         "log share": np.log(asked.shares + FAINTEST),
         **{f"{role} logit": asked.logits[..., number] for number, role in enumerate(ROLES)},
         **{f"{role} saw it": likeliest.logits[:, :1, number] != 0 for number, role in enumerate(ROLES)},

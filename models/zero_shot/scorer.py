@@ -14,10 +14,8 @@ from ..scorer import Leads, Scores
 from .coefficients import FITTED, Features, logistic
 from .conditions import colour_features, extreme_probability, place_features, relation_probability
 from .recognition import Recognition, area_shares, hypotheses, outside_probabilities, recognise
-from .suitability import FAINT, Suitability, class_objects, suitability
+from .suitability import Suitability, class_objects, least_weight, suitability
 
-SUPPRESSED = 0.02
-"""What is left of the score of a second box on the same object. It keeps its place in the tail of a ranking."""
 TINY = 1e-12
 SAYS_STAND_IN = ", a stand-in"
 
@@ -71,9 +69,11 @@ class ZeroShot:
 
         colour = None if self._sees(candidates) else suits.request.conditions.colour
         unused = " ".join(filter(None, [colour, suits.request.unused if entry.source == "bank" else ""]))
-        listed = score * (lead.weight >= np.float32(max(min(entry.weights), FAINT * (entry.source == "bank"))))
+        listed = score * (lead.weight >= np.float32(max(min(entry.weights), least_weight(entry))))
         # Only one object is the largest.
-        rivals = candidates.photo_max(listed) * (1 if suits.request.conditions.size else 0.5)
+        rivals = candidates.photo_max(listed) * (
+            1 if suits.request.conditions.size else FITTED["selection"]["share of the photo's best"]
+        )
         selected = listed >= np.maximum(FITTED["selection"]["threshold"], rivals)
         if candidates.detected:
             # On the tuning photos, three in four of these are a part of a better answer, or a group that holds it.
@@ -151,11 +151,14 @@ def in_words(what: str, met: Mapping[str, np.ndarray], index: int, stand_in: boo
 
 
 def fit_probability(boxes: Candidates, lead: Leading) -> np.ndarray:
-    """That a box is the one box on such an object. A labelled box is."""
+    """That a box is the one box on such an object. A labelled box is.
+
+    A second box on an object keeps enough of it for a place in the tail of a ranking.
+    """
     if not boxes.detected:
         return lead.probability
     fits = logistic("fit", fit_features(boxes, lead))
-    return np.where(suppressed(boxes, fits * lead.weight), SUPPRESSED * fits, fits)
+    return np.where(suppressed(boxes, fits * lead.weight), FITTED["tail"]["second box"] * fits, fits)
 
 
 def _alike(boxes: Candidates, lead: Leading) -> np.ndarray:

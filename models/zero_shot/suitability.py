@@ -10,11 +10,7 @@ from ...domain.tasks import TaskEntry
 from ...features.language.bank import bank, fitted
 from ...features.language.bank.names import family, index_of, named, places, spelling
 from ...features.language.requests import LEAST_WEIGHT, STAND_IN, Request, understand
-
-UNLISTED_FALLOFF = 8
-"""An object that is nothing like the listed ones weighs a few thousand times less than one that is their twin."""
-FAINT = 0.06
-"""An object that the bank gives less weight than this may be a near miss, and is no answer."""
+from .coefficients import FITTED
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,13 +53,18 @@ def suitability(entry: TaskEntry) -> Suitability:
     known, profiles = weights > 0, fitted("profiles")
     if known.any():
         alike = profiles @ (weights**2 @ profiles)
-        tail = np.exp(UNLISTED_FALLOFF * np.minimum(alike / alike[known].max() - 1, 0))
+        tail = np.exp(FITTED["tail"]["falloff with unlikeness"] * np.minimum(alike / alike[known].max() - 1, 0))
         tail *= min(*entry.weights, LEAST_WEIGHT)
         if entry.source == "bank" and request.all_weights is not None:
             tail = np.maximum(tail, request.all_weights)
         weights = np.where(known, weights, tail).astype(np.float32)
-    stand_ins |= ~known | (weights < FAINT)
+    stand_ins |= ~known | (weights < FITTED["selection"]["least weight"])
     return Suitability(request, weights * ~excluded, known & ~excluded, stand_ins, excluded, outside)
+
+
+def least_weight(entry: TaskEntry) -> float:
+    """An object that the bank gives less weight than this may be a near miss, and is no answer."""
+    return FITTED["selection"]["least weight"] * (entry.source == "bank")
 
 
 def class_objects(names: Sequence[str]) -> np.ndarray:

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from ...features.encoders import Encoder
-from ...features.language.bank import COMMON_LOGIT, bank, contents
+from ...features.language.bank import bank, contents
 from ...features.language.bank.names import places
 from ...features.language.bank.vectors import bank_vectors
 from .coefficients import FITTED
@@ -33,4 +33,4 @@ def prior_logits() -> np.ndarray:
     """A general name fits every kind, and would take the probability that belongs to the right one."""
     is_kind = parents() != np.arange(len(bank()))
     common = np.array([item.common for item in bank()])
-    return np.asarray(COMMON_LOGIT * common + FITTED["kinds"]["prior"] * is_kind, np.float32)
+    return np.asarray(FITTED["kinds"]["common"] * common + FITTED["kinds"]["prior"] * is_kind, np.float32)

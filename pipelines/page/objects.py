@@ -4,16 +4,15 @@ from collections.abc import Sequence
 
 from ...domain.tasks import TaskEntry, task_name
 from ...features.language.bank.names import family, index_of, named, spelling
-from ...models.zero_shot.suitability import FAINT
+from ...models.zero_shot.suitability import least_weight
 from ...store.tables import Store
-from ..knowledge.entries import BANK
 from ..retrieval.ranking import Answer
 from ..tasks import set_task, show_task
 
 
 def sought_objects(entry: TaskEntry) -> tuple[str, ...]:
     """Those that can be an answer, best first. The bank's faint ones only order the near misses."""
-    least = FAINT if entry.source == BANK else 0
+    least = least_weight(entry)
     return tuple(name for name, weight in zip(entry.objects, entry.weights, strict=True) if weight >= least)
 
 

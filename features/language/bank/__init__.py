@@ -16,8 +16,6 @@ COEFFICIENTS_FILE = FITTED.with_name("coefficients.json")
 COEFFICIENTS = msgspec.json.decode(COEFFICIENTS_FILE.read_bytes(), type=dict[str, float])
 """How a request is read beyond the classifier. `scripts/fit_requests.py` fits them."""
 CONTENTS = "contents.json"
-COMMON_LOGIT = 0.7
-"""Each level of `common` doubles an object's prior. Labels are mostly of common objects, so a fit would say more."""
 
 
 @dataclass(frozen=True)
