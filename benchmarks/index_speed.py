@@ -33,7 +33,7 @@ from timing import median_seconds, seconds, within
 TOP = 100
 TOOLS = ("hammer", "ratchet", "adjustable wrench", "tongue-and-groove pliers")
 MARKED = ("something to sit on", "cut a wire", "drink some water", "carry things", "eat lunch")
-RARE = "pannier,credenza,stemware,ramekin,settle bench,bradawl,podger,mole grips,tabouret,demitasse,brogue,gilet"
+RARE = "pannier,stemware,tabouret,brogue,tureen,flatware,crockery,backsplash,banquette,pedestrian,snowsuit,crudites"
 MODELS = (("labels", "context", "labels"), ("photos", "context", "photos"), ("taskclip", "taskclip", "photos"))
 """The name, the scorer, and the dataset that it learns from."""
 COLOURED = ("the red car", "a white plate", "the black chair", "a blue bottle", "the yellow pliers")

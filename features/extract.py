@@ -40,6 +40,8 @@ class Recipe:
     exact: bool = False
     limits: Mapping[str, int] = field(default_factory=dict)
     """By encoder's id, for those that embed only so many of a photo's best detected boxes."""
+    whole_photos: bool = True
+    """The encoders of crops embed each whole photo too."""
 
     def load(self) -> None:
         for model in (self.detector, *self.encoders):
@@ -86,7 +88,7 @@ def extract(photos: Sequence[Photo], recipe: Recipe, known: Known | None = None)
     for encoder in recipe.encoders:
         # Drawn boxes go apart, so that labels cannot change even the rounding of a detected box's vector.
         best = boxes.filter(pl.col("rank") <= recipe.limits.get(encoder.id, KEPT_BOXES))
-        groups = [pl.concat([best.select(whole.columns), whole]) if encoder.crops else best]
+        groups = [pl.concat([best.select(whole.columns), whole]) if encoder.crops and recipe.whole_photos else best]
         if known.drawn is not None:
             groups.append(known.drawn.filter(pl.col("image_id").is_in(list(by_id))))
         for wanted in groups:

@@ -127,7 +127,7 @@ def _stored_box(index: Index, photo: dict[str, str], box_id: int, encoder: Encod
 
 
 def _nearest(index: Index, encoder: EncoderSetting, example: Example, top: int) -> list[Match]:
-    apart = index.each(encoder, lambda vectors: vectors.distances(example.vector[None]))
+    apart = index.each(encoder, lambda _, vectors: vectors.distances(example.vector[None]))
     if not len(rows := index.best(-apart, BOXES_A_MATCH * top + SPARE_BOXES)):
         return []
     chunk = index.chunk(rows)

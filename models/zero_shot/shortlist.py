@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...domain.tasks import TaskEntry
+from ...features.encoders import Encoder
 from ...features.language.bank import bank
+from ...features.language.bank.vectors import bank_vectors
 from ..candidates import Candidates
+from ..numerics import spans
 from .recognition import Recognition
 from .suitability import class_objects, suitability
 
@@ -15,6 +18,8 @@ FAINTEST = 0.004
 STAND_INS_SHARE = 0.3
 """A stand-in is listed after every proper thing, so it is worth no more than a doubtful one."""
 PROMISING = 0.1
+NEIGHBOURS = 32
+"""On the tuning photos, the boxes of so many objects are a ninth of all, and hold 99% of an unlisted name's answers."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,11 @@ class Postings:
     starts: np.ndarray
     rows: np.ndarray
     values: np.ndarray
+
+    def boxes_of(self, objects: np.ndarray) -> np.ndarray:
+        """The rows that may show any of some objects, ascending."""
+        starts = self.starts[objects]
+        return np.flatnonzero(np.bincount(self.rows[spans(starts, self.starts[objects + 1] - starts)]))
 
 
 def postings(candidates: Candidates, known: Recognition) -> Postings:
@@ -41,6 +51,11 @@ def unlisted(entry: TaskEntry) -> list[str]:
         return []
     colour = suitability(entry).request.conditions.colour
     return [*suitability(entry).outside, *([f"{colour} {entry.objects[0]}"] if colour else [])]
+
+
+def neighbours(encoder: Encoder, texts: np.ndarray) -> np.ndarray:
+    """The bank's objects whose names lie nearest to any of T x D texts. Their boxes are the ones to look at."""
+    return np.unique(np.argpartition(texts @ bank_vectors(encoder).T, -NEIGHBOURS)[:, -NEIGHBOURS:])
 
 
 def anchor_of(entry: TaskEntry) -> TaskEntry | None:

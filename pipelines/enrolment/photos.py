@@ -47,7 +47,7 @@ class SupportPhoto:
 
 
 def support_photo(photo: Photo, path: Path | None, boxes: np.ndarray | None, settings: FeatureSettings) -> SupportPhoto:
-    seen = fresh_chunk([photo], settings).candidates
+    seen = fresh_chunk(photo, settings).candidates
     row = (photo.image_id, path and path.name, path and str(path), *photo.size)
     described = pl.DataFrame([row], schema=PHOTO, orient="row")
     if boxes is None:

@@ -1,7 +1,9 @@
 """Gathers the boxes and embeddings of some photos into what a scorer reads, from a store or from fresh features."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import functools
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -11,7 +13,7 @@ from ...domain.boxes import COORDINATES, WHOLE_PHOTO
 from ...features.detectors import known_classes
 from ...features.detectors.base import KEPT_BOXES
 from ...features.encoders import Embeddings
-from ...features.extract import extract
+from ...features.extract import Known, extract
 from ...features.images.photos import Photo
 from ...models.candidates import Candidates
 from ...queries.connection import fetch
@@ -21,6 +23,8 @@ from ...store.tables import Store
 from ..enrolment.rows import embeddings_in
 from ..ingest.settings import recipe_of
 from ..training.weights import declared_name
+
+Value = TypeVar("Value")
 
 CHUNK_PHOTOS = 256
 
@@ -42,6 +46,25 @@ class Chunk:
         """For some boxes: path, photo_id, box_id, x, y, w, h."""
         photos = self.photos[self.candidates.photo[rows]][["path", "photo_id"]]
         return photos.hstack(self.boxes[rows][["box_id", *COORDINATES]]).rows()
+
+
+class OnDemand(Mapping[str, Value]):
+    """Makes each value when it is first read."""
+
+    def __init__(self, names: Collection[str], make: Callable[[str], Value]) -> None:
+        self._names, self._make = names, functools.cache(make)
+
+    def __getitem__(self, name: str) -> Value:
+        return self._make(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 def stored_chunks(
@@ -89,13 +112,22 @@ def stored_chunks(
             yield chunk
 
 
-def fresh_chunk(photos: Sequence[Photo], settings: FeatureSettings) -> Chunk:
-    """The detected boxes of photos that no store knows. Each `photo_id` is the `image_id`."""
-    features = extract(photos, recipe_of(settings))
-    rows = dict.fromkeys((photo.image_id, photo.image_id, *photo.size) for photo in photos)
-    frame = pl.DataFrame(list(rows), schema=["photo_id", "image_id", "width", "height"], orient="row")
+def fresh_chunk(photo: Photo, settings: FeatureSettings) -> Chunk:
+    """The detected boxes of a photo that no store knows. Its `photo_id` is the `image_id`."""
+    recipe = recipe_of(settings)
+    features = extract([photo], replace(recipe, whole_photos=False))
+    row = photo.image_id, photo.image_id, *photo.size
+    frame = pl.DataFrame([row], schema=["photo_id", "image_id", "width", "height"], orient="row")
     embedded = {rows["encoder"][0]: rows.with_columns(redone=False) for rows in features.embeddings}
-    return assemble(frame, features.boxes.rename({"image_id": "photo_id"}), embedded, settings, detected=True)
+    encoders = {encoder.id: encoder for encoder in recipe.encoders if encoder.crops}
+
+    def whole_photo(name: str) -> np.ndarray:
+        """Few scorers read it, so a control loop does not wait for it."""
+        alone = replace(recipe, encoders=[encoders[name]], max_boxes=0)
+        return embeddings_in(extract([photo], alone, Known(features.proposals)).embeddings[0]).vectors
+
+    wholes = OnDemand(encoders, whole_photo)
+    return assemble(frame, features.boxes.rename({"image_id": "photo_id"}), embedded, settings, True, wholes)
 
 
 def assemble(
@@ -104,6 +136,7 @@ def assemble(
     embedded: dict[str, pl.DataFrame],
     settings: FeatureSettings,
     detected: bool,
+    whole_photos: Mapping[str, np.ndarray] | None = None,
 ) -> Chunk:
     """Joins boxes, which come photo by photo, to each encoder's rows. A photo forgotten meanwhile is left out."""
     keys = boxes.select("photo_id", "box_id", "rank").join(
@@ -112,7 +145,7 @@ def assemble(
     whole_keys = photos.select("photo_id", "image_id", box_id=pl.lit(WHOLE_PHOTO, pl.Int64), rank=pl.lit(0))
     present = [encoder for encoder in settings.encoders if encoder.id in embedded]
     box_rows = {encoder.id: _rows(keys, embedded[encoder.id], encoder.boxes) for encoder in present}
-    whole_rows = {encoder.id: _rows(whole_keys, embedded[encoder.id], None) for encoder in present if encoder.crops}
+    whole_rows = {e.id: _rows(whole_keys, embedded[e.id], None) for e in present if e.crops and not whole_photos}
     lacking = [rows.filter(pl.col("row").is_null()) for rows in (*box_rows.values(), *whole_rows.values())]
     if any(map(len, lacking)):
         complete = ~pl.col("photo_id").is_in(pl.concat(lacking)["photo_id"].implode())
@@ -131,7 +164,7 @@ def assemble(
         boxes["confidence"].cast(pl.Float32).to_numpy(),
         detected,
         {encoder: _taken(tables[encoder], rows["row"].to_numpy()) for encoder, rows in box_rows.items()},
-        {encoder: tables[encoder].vectors[rows["row"].to_numpy()] for encoder, rows in whole_rows.items()},
+        whole_photos or {name: tables[name].vectors[rows["row"].to_numpy()] for name, rows in whole_rows.items()},
         image_names(photos).to_numpy(),
         known_classes(settings.detector_id),
     )

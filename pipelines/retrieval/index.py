@@ -5,10 +5,9 @@ import functools
 import shutil
 import threading
 import uuid
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -32,11 +31,9 @@ from ...store.schemas import EMBEDDINGS, PHOTOS
 from ...store.tables import Store
 from ..ingest.settings import encoders_of
 from ..stages import PLAIN, Stages
-from .candidates import Chunk, stored_chunks
+from .candidates import Chunk, OnDemand, stored_chunks
 from .segments import UNREADABLE, Segment, findings_name
 from .vectors import Gathered, Vectors
-
-Value = TypeVar("Value")
 
 # Raise this when the segments' files change.
 REVISION = 2
@@ -94,9 +91,10 @@ class Index:
             start = end
         return replace(self, findings=(survey, found))
 
-    def each(self, encoder: EncoderSetting, measure: Callable[[Vectors], np.ndarray]) -> np.ndarray:
+    def each(self, encoder: EncoderSetting, measure: Callable[[Segment, Vectors], np.ndarray]) -> np.ndarray:
         """One value for each row, from the vectors of its segment."""
-        values = zip(self.segments, in_threads(measure, self._vectors(encoder, self.segments), cores()), strict=True)
+        parts = list(zip(self.segments, self._vectors(encoder, self.segments), strict=True))
+        values = zip(self.segments, in_threads(lambda part: measure(*part), parts, cores()), strict=True)
         return np.concatenate([own[: len(segment.box_ids)] for segment, own in values])
 
     def worth(self) -> np.ndarray:
@@ -143,8 +141,8 @@ class Index:
             self.boxes.classes[rows],
             self.boxes.class_names,
             self.boxes.confidence[rows],
-            embeddings=_OnDemand(encoders, embedded),
-            whole_photos=_OnDemand([e.id for e in encoders.values() if e.crops], lambda e: embedded(e, wholes).vectors),
+            embeddings=OnDemand(encoders, embedded),
+            whole_photos=OnDemand([e.id for e in encoders.values() if e.crops], lambda e: embedded(e, wholes).vectors),
             images=photos["image_id"].to_numpy(),
             known_classes=known_classes(self.settings.detector_id),
         )
@@ -164,23 +162,6 @@ class Index:
                 segment.vectors(self.store, encoder)
                 self.stages.progress(activity, done, len(lacking))
         return [segment.vectors(self.store, encoder) for segment in segments]
-
-
-class _OnDemand(Mapping[str, Value]):
-    def __init__(self, names: Collection[str], make: Callable[[str], Value]) -> None:
-        self._names, self._make = names, functools.cache(make)
-
-    def __getitem__(self, name: str) -> Value:
-        return self._make(name)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._names
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
 
 
 def _split(rows: np.ndarray, lengths: list[int]) -> list[np.ndarray]:

@@ -53,7 +53,7 @@ def read_as_photo(path: Path, depth: bool) -> Photo:
 
 def photo_chunk(photo: Photo, settings: FeatureSettings, path: str = "") -> Chunk:
     """The photo's boxes, ready for `answer`."""
-    chunk = fresh_chunk([photo], settings)
+    chunk = fresh_chunk(photo, settings)
     return replace(chunk, photos=chunk.photos.with_columns(path=pl.lit(path), photo_id=None))
 
 

@@ -15,7 +15,7 @@ from ...domain.tasks import TaskEntry
 from ...features.encoders import with_text
 from ...features.language.bank.vectors import name_vectors
 from ...models.scorer import Leads
-from ...models.zero_shot.shortlist import anchor_of, box_worth, promising, unlisted
+from ...models.zero_shot.shortlist import anchor_of, box_worth, neighbours, promising, unlisted
 from ..ingest.settings import encoders_of
 from ..scorers import NamedScorer
 from .index import Index
@@ -131,9 +131,10 @@ def _similarities(index: Index, leads: Leads) -> Iterator[np.ndarray]:
     settings = {encoder.id: encoder for encoder in index.settings.encoders}
     for name, examples in leads.examples:
         if len(examples):
-            yield -index.each(settings[name], lambda vectors, examples=examples: vectors.distances(examples))
+            yield -index.each(settings[name], lambda _, vectors, examples=examples: vectors.distances(examples))
     if names := [name for entry in leads.entries for name in unlisted(entry)]:
         # Regions cover every box, and tell an object from a patch of background.
         encoder = min(with_text(encoders_of(index.settings)), key=lambda encoder: encoder.crops)
         texts = name_vectors(encoder, names)
-        yield index.each(settings[encoder.id], lambda vectors: vectors.logits(texts))
+        near = neighbours(encoder, texts)
+        yield index.each(settings[encoder.id], lambda own, vectors: vectors.logits(texts, own.postings.boxes_of(near)))

@@ -57,17 +57,19 @@ class Vectors:
     def distances(self, examples: np.ndarray) -> np.ndarray:
         """N Hamming distances to the nearest of K x D examples. A box that was not embedded is infinitely far."""
         apart = hypervectors.distance(hypervectors.encode(examples, SCANNED_BITS), self.bits)
-        return self._of_all(apart.min(0), np.inf)
+        return np.append(apart.min(0), np.float32(np.inf)).take(self.places)
 
-    def logits(self, texts: np.ndarray) -> np.ndarray:
-        """N logits for the likeliest of T x D texts. Hypervectors would blur these, since texts lie far from boxes."""
-        if not len(self.vectors):
-            return self._of_all(self.scale, -np.inf)
-        cosines = simsimd.cdist(self.vectors, texts.astype(np.float16), "dot", out_dtype="float32")
-        return self._of_all(self.scale * (np.asarray(cosines).max(1) + self.shift), -np.inf)
+    def logits(self, texts: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """N logits for the likeliest of T x D texts, of which all but `rows` are -inf.
 
-    def _of_all(self, values: np.ndarray, absent: float) -> np.ndarray:
-        return np.append(values, np.float32(absent)).take(self.places)
+        Hypervectors would blur these, since texts lie far from boxes.
+        """
+        logits, rows = np.full(len(self.places), -np.inf, np.float32), rows[self.places[rows] >= 0]
+        for start in range(0, len(rows), ROWS_AT_ONCE):
+            at = self.places[some := rows[start : start + ROWS_AT_ONCE]]
+            cosines = simsimd.cdist(self.vectors.take(at, 0), texts.astype(np.float16), "dot", out_dtype="float32")
+            logits[some] = self.scale[at] * (np.asarray(cosines).max(1) + self.shift[at])
+        return logits
 
 
 def _places(embedded: np.ndarray) -> np.ndarray:
