@@ -6,10 +6,12 @@ python benchmarks/exact_accuracy.py [EVERY]    takes each EVERY-th photo of the 
 import json
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import affordex
 from affordex.features.encoders import default_encoders
+from affordex.features.runtime.runners import this_processor
 from setting import benchmark_store, data_folder
 from timing import AFFORDEX, AVX2_ONLY, run
 
@@ -27,30 +29,33 @@ def write_sample(annotations: Path, every: int, folder: Path) -> None:
         (folder / name).write_text(json.dumps(labels))
 
 
-def scored(name: str, labels: Path, *options: str, settings: tuple[str, ...] = ()) -> Path:
-    """A store of its own, since a fast build would take another's features as done. It has a run of each model."""
-    coco, store = data_folder() / "coco-tasks", Path(f"{benchmark_store()}-{name}")
-    run("env", *settings, AFFORDEX, "build", coco / "images", "--labels", labels, "--store", store, *ENCODERS, *options)
+def scored(store: Path, labels: Path, *options: str, settings: tuple[str, ...] = ()) -> Path:
+    """Builds the sample as a dataset named after its folder, with a run of each model."""
+    coco, dataset = data_folder() / "coco-tasks", labels.name
+    photos = coco / "images", "--labels", labels, "--dataset", dataset
+    run("env", *settings, AFFORDEX, "build", *photos, "--store", store, *ENCODERS, *options)
     affordex.build(store=store, dataset="train", labels=coco / "annotations/*_train.json")
     affordex.train("context", ["train"], name="context", store=store, replace=True)
     for model in MODELS:
-        affordex.score("default", store=store, model=model, replace=True)
+        affordex.score(dataset, store=store, model=model, run=f"{dataset}-{model}", replace=True)
     return store
 
 
 def main(every: int, folder: Path) -> None:
-    (labels := folder / "labels").mkdir()
+    """A fast build would take another kind's features as done, so each kind has a store of its own."""
+    (labels := folder / f"every-{every}").mkdir()
     write_sample(data_folder() / "coco-tasks/annotations", every, labels)
-    exact = scored(f"exact-{every}", labels, "--exact")
-    for name, settings in (("fast", ()), ("avx2", AVX2_ONLY)):
-        store = scored(f"{name}-{every}", labels, settings=settings)
-        for model in MODELS:
-            affordex.export(model, out=(results := folder / f"{name}-{model}.json"), format="coco", store=store)
-            affordex.import_predictions(results, run=results.stem, store=exact, replace=True)
-            both = affordex.compare([model, results.stem], store=exact)
-            change, low, high = (100 * figure for figure in both.difference(results.stem))
-            base = 100 * both.mean(model)[0]
-            print(f"{model}: exact {base:.1f}; {name} {change:+.1f} ({low:+.1f} to {high:+.1f})", flush=True)
+    exact = scored(Path(f"{benchmark_store()}-exact"), labels, "--exact")
+    stores = {"fast": scored(benchmark_store(), labels)}
+    if this_processor() != "avx2":
+        stores["avx2"] = scored(Path(f"{benchmark_store()}-avx2"), labels, settings=AVX2_ONLY)
+    for (name, store), model in product(stores.items(), MODELS):
+        own, results = f"{labels.name}-{model}", folder / f"{name}-{model}.json"
+        affordex.export(own, out=results, format="coco", store=store)
+        affordex.import_predictions(results, run=results.stem, dataset=labels.name, store=exact, replace=True)
+        both = affordex.compare([own, results.stem], store=exact)
+        change, low, high = (100 * figure for figure in both.difference(results.stem))
+        print(f"{model}: exact {100 * both.mean(own)[0]:.1f}; {name} {change:+.1f} ({low:+.1f} to {high:+.1f})")
 
 
 if __name__ == "__main__":
