@@ -52,6 +52,27 @@ def first_answers(
             )
 
 
+def library_answers(tuning: bool) -> Iterator[tuple[Asked, Match]]:
+    """Each of COCO's names is sought in all the photos, and each photo that answers gives its first answer."""
+    store, chunk = Store.open(benchmark_store()), photos_of("coco-test", tuning=tuning)
+    scorer = load_scorer(store, "zero-shot", listed(store, Dataset)["coco-test"].features)
+    truth, files = objects_in("coco-test"), dict(chunk.photos["photo_id", "file_name"].rows())
+    for name in sorted({name for _, name in truth}):
+        matches = answer(scorer, bank_entries([name])[0], [chunk], Wanted(len(chunk.boxes))).matches
+        for file, match in {files[match.photo_id]: match for match in reversed(matches)}.items():
+            yield Asked(file, name, "name", truth.get((file, name), np.zeros((0, 4)))), match
+
+
+def objects_in(dataset: str) -> dict[tuple[str, str], np.ndarray]:
+    """The labelled boxes, by file and class."""
+    query = """
+        select file_name, class, list(distinct [x, y, w, h])
+        from labels join photos using (dataset, photo_id) where dataset = ? group by all
+    """
+    rows = connect(benchmark_store()).execute(query, [dataset]).fetchall()
+    return {(file, name): np.float32(own) for file, name, own in rows}
+
+
 def is_right(asked: Asked, match: Match | None) -> bool:
     if not match:
         return not len(asked.right)
@@ -86,9 +107,8 @@ def show_relations(tuning: bool) -> None:
     pairs = related(tuning)
     for relation in dict.fromkeys(RELATIONS.values()):
         holds, said = pairs.holds(relation), logistic(relation, relation_features(pairs.boxes, pairs.anchors)) >= 0.5
-        print(
-            f"{f'Relations, {relation}':36}{(said[holds].mean() + 1 - said[~holds].mean()) / 2:6.1%} balanced accuracy"
-        )
+        balanced = (said[holds].mean() + 1 - said[~holds].mean()) / 2
+        print(f"{f'Relations, {relation}':36}{balanced:6.1%} balanced accuracy")
 
 
 def main(tuning: bool) -> None:
@@ -106,6 +126,7 @@ def main(tuning: bool) -> None:
                     match and f"{match.score:.2f} {match.reason}",
                     file=sys.stderr,
                 )
+    show_answers("A library", list(library_answers(tuning)))
     show_relations(tuning)
     show_map("LVIS, by name", "lvis", tuning)
     show_map("COCO-Tasks", "coco-test", tuning)

@@ -5,18 +5,21 @@ python scripts/fit_colours.py
 Its labels are counts of pixels, in the objects of the test data's tuning half. Run it after `fit_score.py`.
 """
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 
 import numpy as np
 from affordex.features.images.photos import read_photo
 from affordex.features.language.grammar import COLOURS
 from affordex.models.overlaps import suppressed
 from affordex.models.zero_shot.conditions import GREYS, colour_features
-from fit_score import ENCODERS, Photos, entry_of, labelled
 from fitting import Rows, fit_logistic, save
 from PIL import Image
 from setting import data_folder
+from tuning_data import ENCODERS, Photos, entry_of, labelled
 
 SETS = (("coco-test", True, "coco-tasks"), ("darktable-enroll", None, "tools/darktable"))
 HUES = {15: "red", 40: "orange", 70: "yellow", 170: "green", 255: "blue", 290: "purple", 335: "pink", 361: "red"}

@@ -9,7 +9,6 @@ import torch
 from affordex.models.zero_shot.coefficients import FILE, FITTED, Features
 
 RIDGE = 1e-4
-TIE = 0.002
 
 
 def minimise(parameters: list[torch.Tensor], loss: Callable[[], torch.Tensor]) -> None:
@@ -23,12 +22,14 @@ def minimise(parameters: list[torch.Tensor], loss: Callable[[], torch.Tensor]) -
     optimiser.step(step)
 
 
-def choose(coefficients: dict[str, float], name: str, grid: Iterable[float], loss: Callable[[], float]) -> None:
-    """Sets one coefficient. Of the values whose loss is within `TIE` of the least, the middle one is taken."""
+def choose(
+    coefficients: dict[str, float], name: str, grid: Iterable[float], loss: Callable[[], float], tie: float = 0.002
+) -> None:
+    """Sets one coefficient. Of the values whose loss is within `tie` of the least, the middle one is taken."""
     losses = {}
     for coefficients[name] in grid:
         losses[coefficients[name]] = loss()
-    best = [value for value, own in losses.items() if own < min(losses.values()) + TIE]
+    best = [value for value, own in losses.items() if own < min(losses.values()) + tie]
     coefficients[name] = round(float(np.median(best)), 3)
     print(f"{name}: {coefficients[name]}, from", ", ".join(f"{own:.3f} at {value:g}" for value, own in losses.items()))
 
@@ -81,7 +82,7 @@ def fit_logistic(stage: str, parts: Sequence[Rows], ridge: float = RIDGE) -> flo
     return loss().item()
 
 
-def keep(stage: str, names: Sequence[str], weights: torch.Tensor) -> None:
+def keep(stage: str, names: Sequence[str], weights: torch.Tensor | np.ndarray) -> None:
     FITTED[stage] = {name: round(weight, 3) for name, weight in zip(names, weights.tolist(), strict=True)}
 
 

@@ -15,8 +15,11 @@ Features = Mapping[str, np.ndarray | float]
 """Named arrays that broadcast against each other."""
 
 
+def weighted_sum(stage: str, features: Features) -> np.ndarray:
+    """The stage's coefficients say which features it reads."""
+    return np.asarray(sum(np.float32(weight) * features.get(name, 1) for name, weight in FITTED[stage].items()))
+
+
 def logistic(stage: str, features: Features) -> np.ndarray:
-    """A logistic regression. The stage's coefficients say which features it reads."""
-    return sigmoid(
-        np.asarray(sum(np.float32(weight) * features.get(name, 1) for name, weight in FITTED[stage].items()))
-    )
+    """A logistic regression."""
+    return sigmoid(weighted_sum(stage, features))

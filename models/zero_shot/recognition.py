@@ -139,14 +139,14 @@ def object_features(boxes: Candidates, asked: Hypotheses, likeliest: Hypotheses)
         "class agrees": agrees,
         "confident class agrees": agrees * confidence**2,
         "confident class is alike": alike * in_bank * confidence**2,
-        "detector knows it and did not say so": _covered(boxes.known_classes)[asked.objects] & in_bank & ~agrees,
+        "detector knows it and did not say so": covered(boxes.known_classes)[asked.objects] & in_bank & ~agrees,
     }
 
 
 def class_features(boxes: Candidates, seen: Hypotheses) -> Features:
     """For the probability that a detected box fits an object of its class."""
     agrees, confidence = _agrees(boxes, seen.objects), boxes.confidence
-    pairs, unknown = overlaps(boxes), seen.shares * ~_covered(boxes.known_classes)[seen.objects]
+    pairs, unknown = overlaps(boxes), seen.shares * ~covered(boxes.known_classes)[seen.objects]
     surer = (confidence[pairs.other] > confidence[pairs.own]) & (boxes.classes[pairs.own] == boxes.classes[pairs.other])
     return {
         **{name: column[:, 0] for name, column in _sizes(boxes).items()},
@@ -187,12 +187,12 @@ def _sizes(boxes: Candidates) -> dict[str, np.ndarray]:
 
 def _agrees(boxes: Candidates, objects: np.ndarray) -> np.ndarray:
     """N x K flags: the object is the box's class, or a kind of it."""
-    families = np.stack([_covered((name,)) for name in boxes.class_names])
+    families = np.stack([covered((name,)) for name in boxes.class_names])
     return families[boxes.classes[:, None], objects] & (objects != OUTSIDE)
 
 
 @functools.lru_cache(4096)
-def _covered(classes: tuple[str, ...]) -> np.ndarray:
+def covered(classes: tuple[str, ...]) -> np.ndarray:
     """A flag for each object of the bank: it is one of the classes, or a kind of one."""
     flags = np.zeros(len(bank()), bool)
     for place in map(index_of, classes):

@@ -11,9 +11,9 @@ from ...features.language.bank import bank
 from ..candidates import Candidates
 from ..overlaps import NESTED, SAME_OBJECT, nested, overlaps, suppressed
 from ..scorer import Leads, Scores
-from .coefficients import FITTED, Features, logistic
+from .coefficients import FITTED, Features, logistic, weighted_sum
 from .conditions import colour_features, extreme_probability, place_features, relation_probability
-from .recognition import Recognition, area_shares, hypotheses, outside_probabilities, recognise
+from .recognition import Recognition, area_shares, covered, hypotheses, outside_probabilities, recognise
 from .suitability import Suitability, class_objects, least_weight, suitability
 
 TINY = 1e-12
@@ -53,8 +53,7 @@ class ZeroShot:
         )
         met = dict(self.conditions(candidates, entry, fits * np.minimum(lead.weight / max(entry.weights), 1)))
         product = np.prod([fits, answers, *met.values()], axis=0)
-        # A request is likelier than chance to be made of a photo that holds its answer.
-        odds = np.exp(FITTED["first answer"]["offset"], dtype=np.float32)
+        odds = np.exp(weighted_sum("first answer", odds_features(candidates, lead)))
         score = odds * product / (1 + (odds - 1) * product)
         names = [*(item.name for item in bank()), *suits.outside]
 
@@ -198,4 +197,13 @@ def answer_features(
         "log area": np.log(area_shares(boxes)),
         # A purpose has many objects, and so many chances of one that is only faintly seen.
         "log fit": np.log(fits + 1e-4),
+    }
+
+
+def odds_features(boxes: Candidates, lead: Leading) -> Features:
+    """For a factor on the score's odds, since a request is likelier than chance to be made where its answer is."""
+    passed_over = np.isin(lead.objects, np.flatnonzero(covered(boxes.known_classes))) & ~lead.by_class
+    return {
+        "labelled": np.float32(not boxes.detected),
+        "only the encoders lead, for a class of the detector": passed_over & boxes.detected,
     }

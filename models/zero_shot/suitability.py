@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...domain.tasks import TaskEntry
-from ...features.language.bank import bank, fitted
+from ...features.language.bank import bank
 from ...features.language.bank.names import family, index_of, named, places, spelling
-from ...features.language.requests import LEAST_WEIGHT, STAND_IN, Request, understand
+from ...features.language.requests import STAND_IN, Request, understand
 from .coefficients import FITTED
 
 
@@ -50,14 +50,9 @@ def suitability(entry: TaskEntry) -> Suitability:
             outside[name] = weight
     for name in request.conditions.excluded:
         excluded[family(name)] = True
-    known, profiles = weights > 0, fitted("profiles")
-    if known.any():
-        alike = profiles @ (weights**2 @ profiles)
-        tail = np.exp(FITTED["tail"]["falloff with unlikeness"] * np.minimum(alike / alike[known].max() - 1, 0))
-        tail *= min(*entry.weights, LEAST_WEIGHT)
-        if entry.source == "bank" and request.all_weights is not None:
-            tail = np.maximum(tail, request.all_weights)
-        weights = np.where(known, weights, tail).astype(np.float32)
+    known = weights > 0
+    if entry.source == "bank" and request.all_weights is not None:
+        weights = np.where(known, weights, request.all_weights).astype(np.float32)
     stand_ins |= ~known | (weights < FITTED["selection"]["least weight"])
     return Suitability(request, weights * ~excluded, known & ~excluded, stand_ins, excluded, outside)
 
