@@ -84,8 +84,8 @@ def fit_odds(coco: Photos, *uses: Sequence[tuple[Candidates, Asked]]) -> None:
 def first_answers(boxes: Candidates, text: str, fit: np.ndarray) -> Iterator[dict[str, float]]:
     """Of each photo. `fit` is each box's IoU with a right one."""
     if (entry := entry_of(text)).objects:
-        score = SCORER.score(boxes, entry).score
-        features = {"offset": 1, **odds_features(boxes, SCORER.leading(boxes, suitability(entry)))}
+        score, suits = SCORER.score(boxes, entry).score, suitability(entry)
+        features = {"offset": 1, **odds_features(boxes, SCORER.leading(boxes, suits), suits.request.by_name)}
         features |= {"logit": logit(score.clip(max=0.999)), "right": fit >= 0.5}
         for row in np.flatnonzero((score == boxes.photo_max(score)) & (score >= LEAST_FIRST)):
             yield {name: float(np.broadcast_to(values, len(boxes))[row]) for name, values in features.items()}

@@ -53,7 +53,7 @@ class ZeroShot:
         )
         met = dict(self.conditions(candidates, entry, fits * np.minimum(lead.weight / max(entry.weights), 1)))
         product = np.prod([fits, answers, *met.values()], axis=0)
-        odds = np.exp(weighted_sum("first answer", odds_features(candidates, lead)))
+        odds = np.exp(weighted_sum("first answer", odds_features(candidates, lead, suits.request.by_name)))
         score = odds * product / (1 + (odds - 1) * product)
         names = [*(item.name for item in bank()), *suits.outside]
 
@@ -200,10 +200,11 @@ def answer_features(
     }
 
 
-def odds_features(boxes: Candidates, lead: Leading) -> Features:
+def odds_features(boxes: Candidates, lead: Leading, by_name: bool) -> Features:
     """For a factor on the score's odds, since a request is likelier than chance to be made where its answer is."""
-    passed_over = np.isin(lead.objects, np.flatnonzero(covered(boxes.known_classes))) & ~lead.by_class
+    of_detector = np.isin(lead.objects, np.flatnonzero(covered(boxes.known_classes))) & by_name & boxes.detected
     return {
-        "labelled": np.float32(not boxes.detected),
-        "only the encoders lead, for a class of the detector": passed_over & boxes.detected,
+        "labelled": not boxes.detected,
+        "names a class of the detector": of_detector,
+        "names one, and the encoders are surer": of_detector & ~lead.by_class,
     }
