@@ -14,6 +14,7 @@ from pathlib import Path
 
 import affordex
 import numpy as np
+from affordex.domain.places import cache_root
 from affordex.features.labels.coco_tasks import TASKS
 from affordex.features.language.requests import bank_entries
 from affordex.models.zero_shot.shortlist import unlisted
@@ -109,6 +110,9 @@ def speed(store: Store) -> None:
     index = current_index(store, "default", listed(store, Dataset)["default"].features)
     for segment, encoder in product(index.segments, index.settings.encoders):
         segment.vectors(store, encoder)
+    # An earlier run has left the vectors of these requests' names.
+    for folder in cache_root().glob("texts-*/"):
+        shutil.rmtree(folder)
     find, times = partial(affordex.find, store=store.root, dataset="default", top=TOP), {}
     for kind in (every := list(kinds())):
         first = seconds(partial(find, kind.requests[0], **kind.options))
