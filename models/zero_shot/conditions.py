@@ -63,12 +63,15 @@ def place_features(boxes: Candidates, probability: np.ndarray, side: str) -> Fea
 
 
 def relation_probability(boxes: Candidates, probability: np.ndarray, anchors: np.ndarray, relation: str) -> np.ndarray:
-    """That the box lies so to some other box, each of which is the anchor with its probability in `anchors`."""
+    """That the box lies so to some other box, each of which is the anchor with its probability in `anchors`.
+
+    A pair that more likely does not lie so counts for nothing, however sure both its objects are.
+    """
     own, other = _pairs(boxes, np.flatnonzero(probability >= UNLIKELY), np.flatnonzero(anchors >= UNLIKELY))
     holds = logistic(relation, features := relation_features(boxes.boxes[own], boxes.boxes[other]))
     same_box = np.minimum(features["inside"], features["around"]) > NESTED
     result = np.zeros(len(boxes))
-    np.maximum.at(result, own, anchors[other] * holds * ~same_box)
+    np.maximum.at(result, own, anchors[other] * holds * (holds >= 0.5) * ~same_box)
     return result
 
 

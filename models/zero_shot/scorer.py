@@ -53,7 +53,7 @@ class ZeroShot:
         )
         met = dict(self.conditions(candidates, entry, fits * np.minimum(lead.weight / max(entry.weights), 1)))
         product = np.prod([fits, answers, *met.values()], axis=0)
-        odds = np.exp(weighted_sum("first answer", odds_features(candidates, lead, suits.request.by_name)))
+        odds = np.exp(weighted_sum("first answer", odds_features(candidates, lead, suits)))
         score = odds * product / (1 + (odds - 1) * product)
         names = [*(item.name for item in bank()), *suits.outside]
 
@@ -200,11 +200,12 @@ def answer_features(
     }
 
 
-def odds_features(boxes: Candidates, lead: Leading, by_name: bool) -> Features:
+def odds_features(boxes: Candidates, lead: Leading, suits: Suitability) -> Features:
     """For a factor on the score's odds, since a request is likelier than chance to be made where its answer is."""
-    of_detector = np.isin(lead.objects, np.flatnonzero(covered(boxes.known_classes))) & by_name & boxes.detected
+    # A request with conditions describes a photo that the asker has in mind.
+    bare_name = suits.request.by_name and not str(suits.request.conditions)
+    of_detector = np.isin(lead.objects, np.flatnonzero(covered(boxes.known_classes))) & bare_name & boxes.detected
     return {
         "labelled": not boxes.detected,
-        "names a class of the detector": of_detector,
-        "names one, and the encoders are surer": of_detector & ~lead.by_class,
+        "encoders are surer than the detector of its own class": of_detector & ~lead.by_class,
     }

@@ -31,9 +31,8 @@ def test_a_stand_in_is_selected_only_where_nothing_better_is():
     assert "wine glass" in scores.reason(1)
 
 
-def test_an_unlisted_object_ranks_by_its_likeness_to_the_listed_ones():
-    cup, bicycle = ZeroShot([]).score(photos(["cup"], ["bicycle"]), SERVE).score
-    assert cup > bicycle
+def test_an_object_that_the_users_entry_does_not_list_is_no_answer():
+    assert not ZeroShot([]).score(photos(["cup"], ["bicycle"]), SERVE).selected.any()
 
 
 def test_an_object_past_the_end_of_the_list_is_no_proper_thing():
@@ -92,6 +91,11 @@ def test_a_condition_picks_one_box_and_its_reason_says_so(text, place, words):
 
 def test_a_relation_to_an_object_that_is_not_there_gets_no_answer():
     assert chosen("the cup next to the cat", ("cup", 0, 0, 50, 50), ("dog", 60, 0, 50, 50)) == []
+
+
+def test_a_relation_that_does_not_hold_gets_no_answer():
+    scene = ("dog", 230, 300, 90, 70), ("horse", 200, 100, 250, 280)
+    assert chosen("the dog left of the horse", *scene) == chosen("the dog above the horse", *scene) == []
 
 
 def test_a_part_of_an_answer_is_no_second_answer():
