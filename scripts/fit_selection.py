@@ -85,7 +85,7 @@ def first_answers(boxes: Candidates, text: str, fit: np.ndarray) -> Iterator[dic
     """Of each photo. `fit` is each box's IoU with a right one."""
     if (entry := entry_of(text)).objects:
         score, suits = SCORER.score(boxes, entry).score, suitability(entry)
-        features = {"offset": 1, **odds_features(boxes, SCORER.leading(boxes, suits), suits)}
+        features = {"offset": 1, **odds_features(boxes, SCORER.leading(boxes, suits), suits, score)}
         features |= {"logit": logit(score.clip(max=0.999)), "right": fit >= 0.5}
         for row in np.flatnonzero((score == boxes.photo_max(score)) & (score >= LEAST_FIRST)):
             yield {name: float(np.broadcast_to(values, len(boxes))[row]) for name, values in features.items()}

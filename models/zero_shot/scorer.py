@@ -53,7 +53,7 @@ class ZeroShot:
         )
         met = dict(self.conditions(candidates, entry, fits * np.minimum(lead.weight / max(entry.weights), 1)))
         product = np.prod([fits, answers, *met.values()], axis=0)
-        odds = np.exp(weighted_sum("first answer", odds_features(candidates, lead, suits)))
+        odds = np.exp(weighted_sum("first answer", odds_features(candidates, lead, suits, product)))
         score = odds * product / (1 + (odds - 1) * product)
         names = [*(item.name for item in bank()), *suits.outside]
 
@@ -200,12 +200,13 @@ def answer_features(
     }
 
 
-def odds_features(boxes: Candidates, lead: Leading, suits: Suitability) -> Features:
-    """For a factor on the score's odds, since a request is likelier than chance to be made where its answer is."""
+def odds_features(boxes: Candidates, lead: Leading, suits: Suitability, product: np.ndarray) -> Features:
+    """For a factor on the score's odds, since a request is likelier than chance to be made where its answer is.
+
+    All the boxes of a photo share it, so it leaves their order alone.
+    """
     # A request with conditions describes a photo that the asker has in mind.
     bare_name = suits.request.by_name and not str(suits.request.conditions)
     of_detector = np.isin(lead.objects, np.flatnonzero(covered(boxes.known_classes))) & bare_name & boxes.detected
-    return {
-        "labelled": not boxes.detected,
-        "encoders are surer than the detector of its own class": of_detector & ~lead.by_class,
-    }
+    doubtful = boxes.photo_max(of_detector & ~lead.by_class & (product == boxes.photo_max(product)))
+    return {"labelled": not boxes.detected, "encoders are surer than the detector of its own class": doubtful}
