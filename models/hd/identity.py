@@ -40,9 +40,8 @@ class Identifier:
         """N x T: that the box is the one box on that tool."""
         probability = logistic(tool_stage(self.encoders), self.features(boxes))
         if boxes.detected:
-            probability[np.column_stack([suppressed(boxes, column) for column in probability.T])] *= FITTED["tail"][
-                "second box"
-            ]
+            second = np.column_stack([suppressed(boxes, column) for column in probability.T])
+            probability[second] *= FITTED["tail"]["second box"]
         return probability
 
     def features(self, boxes: Candidates) -> Features:
